@@ -1,0 +1,92 @@
+// Package files is how tasks reach data files, and how a file's format and columns are described to them.
+package files
+
+import (
+	"context"
+	"io"
+
+	"skep/sql/types"
+)
+
+// Ref names one version of one file.
+type Ref struct {
+	// Path is for messages and for the file's extension. A file on the master's disk starts with "file://".
+	Path string `cbor:"1,keyasint"`
+	// Identity differs between any two contents, so that caches may use it as their key.
+	Identity string `cbor:"2,keyasint"`
+	Size     int64  `cbor:"3,keyasint"`
+	// Locator is the Store's own note of where the bytes are.
+	Locator []byte `cbor:"4,keyasint,omitempty"`
+}
+
+// Reader reads a file. It is safe for concurrent use.
+type Reader interface {
+	io.ReaderAt
+	io.Closer
+}
+
+// Writer writes a new file, which has no name and is seen by no one until a commit publishes it.
+type Writer interface {
+	io.Writer
+	// Finish ends the file, and returns the receipt by which it is published.
+	Finish() (receipt []byte, err error)
+	// Abort discards the file. It does nothing after Finish.
+	Abort()
+}
+
+// Staging makes the new files of one task attempt.
+type Staging interface {
+	Create() (Writer, error)
+	// Sync returns when every finished file is durable.
+	Sync() error
+}
+
+// Store is a worker's access to files.
+type Store interface {
+	Open(ctx context.Context, file Ref) (Reader, error)
+	// Stage starts an attempt's output. The token comes from the transaction that will publish or discard it.
+	Stage(ctx context.Context, token []byte) Staging
+}
+
+// Format says how rows are stored.
+type Format struct {
+	// Text is nil for Parquet.
+	Text *TextFormat `cbor:"1,keyasint,omitempty"`
+	// Compression is what new files use: "" for the format's default, or "none", "snappy", "zstd", "gzip" or "lz4".
+	Compression string `cbor:"2,keyasint,omitempty"`
+}
+
+// TextFormat describes Hive's delimited text, or OpenCSVSerde's when CSV is set.
+type TextFormat struct {
+	CSV bool `cbor:"1,keyasint,omitempty"`
+	// Separators part fields, then collection items, then map keys, and so on for deeper levels.
+	Separators []byte `cbor:"2,keyasint"`
+	// Quote and Escape are zero when there is none.
+	Quote       byte   `cbor:"3,keyasint,omitempty"`
+	Escape      byte   `cbor:"4,keyasint,omitempty"`
+	Null        string `cbor:"5,keyasint,omitempty"`
+	HeaderLines int    `cbor:"6,keyasint,omitempty"`
+	FooterLines int    `cbor:"7,keyasint,omitempty"`
+	// LastTakesRest gives the last column the rest of the line.
+	LastTakesRest bool `cbor:"8,keyasint,omitempty"`
+}
+
+// Column is a table's column as files hold it. Parquet matches by ID if both sides have one, else by name in any letter
+// case; text matches by position. A column that a file lacks is NULL, and one of another type is converted.
+type Column struct {
+	// ID is permanent within the table; it is zero where there is no table.
+	ID   int32      `cbor:"1,keyasint,omitempty"`
+	Name string     `cbor:"2,keyasint"`
+	Type types.Type `cbor:"3,keyasint"`
+}
+
+// Written describes a file that a task has made.
+type Written struct {
+	Receipt []byte
+	Size    int64
+	Rows    int64
+	// Partition holds a value for each of the table's partition columns.
+	Partition []types.Value
+	// Stats has an entry for each column in the file.
+	Stats []types.ColumnStats
+}

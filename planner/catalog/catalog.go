@@ -1,0 +1,91 @@
+// Package catalog is the planner's narrow view of a snapshot: names, columns, files and statistics.
+package catalog
+
+import (
+	"context"
+
+	"skep/exec/files"
+	"skep/sql/dialect"
+	"skep/sql/types"
+)
+
+// Catalog answers for one statement, within its transaction and for its principal.
+type Catalog interface {
+	// Table resolves a name of one to three parts to a table or view that may be read. If searchPath is nil, the
+	// connection's is used.
+	Table(ctx context.Context, name, searchPath []string) (*Table, error)
+	// Macro finds a macro, or returns nil.
+	Macro(name string) *Macro
+	// ListFiles gives the files at a path, in a folder or under a glob, for read_parquet and its kin.
+	ListFiles(ctx context.Context, path string) ([]File, error)
+	// Open reads a file, so that its columns can be found.
+	Open(ctx context.Context, file files.Ref) (files.Reader, error)
+}
+
+// Table is a table or a view. The planner does not change it.
+type Table struct {
+	Schema, Name string
+	// Columns lists the stored columns, then the partition columns.
+	Columns          []Column
+	PartitionColumns int
+	Format           files.Format
+	// Checks are the texts of the enforced CHECK constraints, in Dialect.
+	Checks  []string
+	Dialect *dialect.Features
+
+	// Exactly one of View, Rows and Contents is set.
+	View *View
+	// Rows lists a system table.
+	Rows     func(ctx context.Context) ([][]types.Value, error)
+	Contents func(ctx context.Context) (*Contents, error)
+}
+
+// Column is a table's column.
+type Column struct {
+	files.Column
+	NotNull bool
+	// Default is the text of an expression in the table's Dialect, or "".
+	Default string
+}
+
+// View is a stored query. It is read in the table's Dialect.
+type View struct {
+	SQL        string
+	SearchPath []string
+}
+
+// Macro is a named expression.
+type Macro struct {
+	Parameters []types.Field
+	SQL        string
+	Dialect    *dialect.Features
+}
+
+// Contents is what a table holds in the snapshot.
+type Contents struct {
+	// Partitions has one entry, without values, if the table is not partitioned.
+	Partitions []Partition
+	// Stats covers the whole table and has an entry for each stored column, or is nil.
+	Stats []types.ColumnStats
+}
+
+// Partition is the files that share their partition columns' values.
+type Partition struct {
+	Values []types.Value
+	Files  []File
+	// Format is set if it differs from the table's.
+	Format *files.Format
+}
+
+// File is one data file.
+type File struct {
+	files.Ref
+	// Rows is negative when unknown.
+	Rows int64
+	// Stats has an entry for each stored column, or is nil.
+	Stats []types.ColumnStats
+	// Names gives, by column id, the names that a loaded file knows renamed columns by; "" hides a column.
+	Names map[int32]string
+	// Hosts are the workers that hold the file's bytes.
+	Hosts []string
+}
