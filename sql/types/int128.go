@@ -2,6 +2,8 @@ package types
 
 import (
 	"cmp"
+	"encoding/binary"
+	"math/big"
 	"math/bits"
 )
 
@@ -35,4 +37,79 @@ func (a Int128) Compare(b Int128) int {
 		return cmp.Compare(a.High, b.High)
 	}
 	return cmp.Compare(a.Low, b.Low)
+}
+
+// Sign is -1, 0 or 1.
+func (a Int128) Sign() int { return a.Compare(Int128{}) }
+
+// Neg wraps on overflow.
+func (a Int128) Neg() Int128 { return Int128{}.Sub(a) }
+
+// Abs wraps on overflow.
+func (a Int128) Abs() Int128 { return a.negateIf(a.High < 0) }
+
+func (a Int128) negateIf(negate bool) Int128 {
+	if negate {
+		return a.Neg()
+	}
+	return a
+}
+
+// AddChecked is Add that reports whether the sum fits.
+func (a Int128) AddChecked(b Int128) (Int128, bool) {
+	sum := a.Add(b)
+	return sum, (a.High^sum.High)&(b.High^sum.High) >= 0
+}
+
+// Mul64 is the whole product of a and b.
+func Mul64(a, b int64) Int128 {
+	high, low := bits.Mul64(uint64(a), uint64(b))
+	return Int128{Low: low, High: int64(high) - a>>63&b - b>>63&a}
+}
+
+// Mul reports whether the product's magnitude is below 2^127.
+func (a Int128) Mul(b Int128) (Int128, bool) {
+	x, y := a.Abs(), b.Abs()
+	if y.High != 0 {
+		x, y = y, x
+	}
+	high, low := bits.Mul64(x.Low, y.Low)
+	excess, cross := bits.Mul64(uint64(x.High), y.Low)
+	high, carry := bits.Add64(high, cross, 0)
+	fits := y.High == 0 && excess|carry == 0 && int64(high) >= 0
+	return Int128{Low: low, High: int64(high)}.negateIf(a.High^b.High < 0), fits
+}
+
+// QuoRem divides as Go's / and % do. The divisor must not be zero.
+func (a Int128) QuoRem(b Int128) (quotient, remainder Int128) {
+	x, y := a.Abs(), b.Abs()
+	if y.High != 0 {
+		q, r := new(big.Int).QuoRem(a.Big(), b.Big(), new(big.Int))
+		quotient, _ = Int128FromBig(q)
+		remainder, _ = Int128FromBig(r)
+		return quotient, remainder
+	}
+	rest := uint64(x.High)
+	if rest >= y.Low {
+		quotient.High, rest = int64(rest/y.Low), rest%y.Low
+	}
+	quotient.Low, remainder.Low = bits.Div64(rest, x.Low, y.Low)
+	return quotient.negateIf(a.High^b.High < 0), remainder.negateIf(a.High < 0)
+}
+
+// Big converts a.
+func (a Int128) Big() *big.Int {
+	n := big.NewInt(a.High)
+	return n.Lsh(n, 64).Add(n, new(big.Int).SetUint64(a.Low))
+}
+
+// Int128FromBig reports whether n's magnitude is below 2^127.
+func Int128FromBig(n *big.Int) (Int128, bool) {
+	if n.BitLen() > 127 {
+		return Int128{}, false
+	}
+	var buffer [16]byte
+	n.FillBytes(buffer[:])
+	magnitude := Int128{Low: binary.BigEndian.Uint64(buffer[8:]), High: int64(binary.BigEndian.Uint64(buffer[:]))}
+	return magnitude.negateIf(n.Sign() < 0), true
 }

@@ -1,0 +1,182 @@
+package convert
+
+import (
+	"strconv"
+	"time"
+
+	"skep/exec/calendar"
+)
+
+// cursor reads the parts of a date, a time or an interval. Once a part is missing, failed stays set.
+type cursor struct {
+	text   string
+	at     int
+	failed bool
+}
+
+func (c *cursor) done() bool { return c.at == len(c.text) }
+
+func (c *cursor) accept(b byte) bool {
+	if c.at < len(c.text) && c.text[c.at] == b {
+		c.at++
+		return true
+	}
+	return false
+}
+
+func (c *cursor) expect(b byte) {
+	if !c.accept(b) {
+		c.failed = true
+	}
+}
+
+func (c *cursor) atDigit() bool { return c.at < len(c.text) && isDigit(c.text[c.at]) }
+
+// number reads from one to so many digits.
+func (c *cursor) number(most int) int {
+	n, start := 0, c.at
+	for ; c.at < start+most && c.atDigit(); c.at++ {
+		n = n*10 + int(c.text[c.at]-'0')
+	}
+	if c.at == start {
+		c.failed = true
+	}
+	return n
+}
+
+// fraction reads a point and digits, if they are there, as millionths. Further digits are dropped.
+func (c *cursor) fraction() (millionths int64) {
+	if c.accept('.') {
+		for unit := calendar.Second / 10; c.atDigit(); c.at, unit = c.at+1, unit/10 {
+			millionths += unit * int64(c.text[c.at]-'0')
+		}
+	}
+	return millionths
+}
+
+// afterHour reads MM[:SS[.F]].
+func (c *cursor) afterHour() int64 {
+	minute, second, fraction := c.number(2), 0, int64(0)
+	if c.accept(':') {
+		second, fraction = c.number(2), c.fraction()
+	}
+	if minute > 59 || second > 59 {
+		c.failed = true
+	}
+	return int64(minute)*calendar.Minute + int64(second)*calendar.Second + fraction
+}
+
+func (c *cursor) date() int64 {
+	year := c.number(4)
+	c.expect('-')
+	month := c.number(2)
+	c.expect('-')
+	days, valid := calendar.CheckedDate(year, month, c.number(2))
+	if !valid {
+		c.failed = true
+	}
+	return days
+}
+
+// ParseTimestamp reads a date, then perhaps a time after a space or a T, then perhaps a time zone. It returns the time
+// as written, and the zone or nil.
+func ParseTimestamp(text string) (wall int64, zone *time.Location, ok bool) {
+	c := cursor{text: text}
+	wall = c.date() * calendar.Day
+	if (c.accept(' ') || c.accept('T')) && c.atDigit() {
+		hour := c.number(2)
+		c.expect(':')
+		wall += int64(hour)*calendar.Hour + c.afterHour()
+		c.failed = c.failed || hour > 23
+	}
+	if c.failed || c.done() {
+		return wall, nil, !c.failed
+	}
+	zone, ok = calendar.Zone(trimSpace(text[c.at:]))
+	return wall, zone, ok
+}
+
+// ParseDate reads what ParseTimestamp does, and keeps the date.
+func ParseDate(text string) (int64, bool) {
+	wall, _, ok := ParseTimestamp(text)
+	return calendar.DateOf(wall), ok
+}
+
+// ParseTime reads HH:MM[:SS[.F]] as microseconds since midnight.
+func ParseTime(text string) (int64, bool) {
+	c := cursor{text: text}
+	hour := c.number(2)
+	c.expect(':')
+	micros := int64(hour)*calendar.Hour + c.afterHour()
+	return micros, !c.failed && c.done() && hour < 24
+}
+
+// AppendPadded writes n, which is not negative, with leading zeros up to a width.
+func AppendPadded(dst []byte, n int64, width int) []byte {
+	for rest := n; width > 1; width-- {
+		if rest /= 10; rest == 0 {
+			dst = append(dst, '0')
+		}
+	}
+	return strconv.AppendInt(dst, n, 10)
+}
+
+func appendPair(dst []byte, before byte, n int64) []byte {
+	return append(dst, before, byte('0'+n/10), byte('0'+n%10))
+}
+
+// AppendDate writes YYYY-MM-DD.
+func AppendDate(dst []byte, days int64) []byte {
+	year, month, day := calendar.Civil(days)
+	if year < 0 {
+		dst, year = append(dst, '-'), -year
+	}
+	return appendPair(appendPair(AppendPadded(dst, int64(year), 4), '-', int64(month)), '-', int64(day))
+}
+
+// appendClock writes HH:MM:SS; the hours may exceed a day.
+func appendClock(dst []byte, micros uint64) []byte {
+	seconds := int64(micros / uint64(calendar.Second))
+	return appendPair(appendPair(AppendPadded(dst, seconds/3600, 2), ':', seconds/60%60), ':', seconds%60)
+}
+
+// appendFraction writes the part of a second, if there is one, without trailing zeros.
+func appendFraction(dst []byte, micros uint64) []byte {
+	fraction, width := int64(micros%uint64(calendar.Second)), 6
+	if fraction == 0 {
+		return dst
+	}
+	for ; fraction%10 == 0; width-- {
+		fraction /= 10
+	}
+	return AppendPadded(append(dst, '.'), fraction, width)
+}
+
+// AppendTimestamp writes YYYY-MM-DD HH:MM:SS[.F].
+func AppendTimestamp(dst []byte, micros int64) []byte {
+	clock := uint64(calendar.TimeOf(micros))
+	return appendFraction(appendClock(append(AppendDate(dst, calendar.DateOf(micros)), ' '), clock), clock)
+}
+
+func (s Style) appendInstant(dst []byte, instant int64) []byte {
+	offset := calendar.Offset(instant, s.Zone)
+	dst = AppendTimestamp(dst, instant+offset)
+	if s.Hive {
+		if instant%calendar.Second == 0 {
+			dst = append(dst, ".0"...)
+		}
+		return append(append(dst, ' '), s.Zone.String()...)
+	}
+	sign, seconds := byte('+'), offset/calendar.Second
+	if seconds < 0 {
+		sign, seconds = '-', -seconds
+	}
+	dst = appendPair(dst, sign, seconds/3600)
+	if seconds%3600 != 0 {
+		dst = appendPair(dst, ':', seconds/60%60)
+	}
+	if seconds%60 != 0 {
+		dst = appendPair(dst, ':', seconds%60)
+	}
+	return dst
+}

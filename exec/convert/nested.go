@@ -1,0 +1,190 @@
+package convert
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"strings"
+
+	"skep/exec/vector"
+	"skep/sql/types"
+)
+
+// JSONFormatter shows values, NULL too, as JSON. Hive's style leaves a map's keys unquoted unless they are text.
+func (s Style) JSONFormatter(t types.Type) Formatter {
+	format := s.jsonOfPresent(t)
+	return func(dst []byte, v *vector.Vector, i int) []byte {
+		if v.IsNull(i) {
+			return append(dst, "null"...)
+		}
+		return format(dst, v, i)
+	}
+}
+
+func (s Style) jsonOfPresent(t types.Type) Formatter {
+	switch {
+	case t.Kind == types.KindBoolean:
+		return booleanFormatter("false", "true")
+	case t.IsFloating() && !s.Hive:
+		plain := s.Formatter(t)
+		quoted := jsonQuoted(plain)
+		return func(dst []byte, v *vector.Vector, i int) []byte {
+			if x := v.Floats[i]; math.IsNaN(x) || math.IsInf(x, 0) {
+				return quoted(dst, v, i)
+			}
+			return plain(dst, v, i)
+		}
+	case t.IsNumeric():
+		return s.Formatter(t)
+	case t.Kind == types.KindArray:
+		element := s.JSONFormatter(t.Element())
+		return listFormatter('[', ']', func(dst []byte, list *vector.Vector, i int) []byte {
+			return element(dst, list.Children[0], i)
+		})
+	case t.Kind == types.KindMap:
+		key, value := s.JSONFormatter(t.Key()), s.JSONFormatter(t.Element())
+		if !s.Hive {
+			key = jsonQuoted(s.Formatter(t.Key()))
+		}
+		return listFormatter('{', '}', func(dst []byte, list *vector.Vector, i int) []byte {
+			return value(append(key(dst, list.Children[0], i), ':'), list.Children[1], i)
+		})
+	case t.Kind == types.KindStruct:
+		return s.structFormatter(t)
+	}
+	return jsonQuoted(s.Formatter(t))
+}
+
+func (s Style) structFormatter(t types.Type) Formatter {
+	fields := make([]Formatter, len(t.Fields))
+	for f, field := range t.Fields {
+		fields[f] = s.JSONFormatter(field.Type)
+	}
+	return func(dst []byte, v *vector.Vector, i int) []byte {
+		dst = append(dst, '{')
+		for f, format := range fields {
+			if f > 0 {
+				dst = append(dst, ',')
+			}
+			dst = format(append(AppendJSONString(dst, t.Fields[f].Name), ':'), v.Children[f], i)
+		}
+		return append(dst, '}')
+	}
+}
+
+// listFormatter calls entry with the list and an index of its children.
+func listFormatter(opening, closing byte, entry Formatter) Formatter {
+	return func(dst []byte, v *vector.Vector, i int) []byte {
+		dst = append(dst, opening)
+		span := v.Spans[i]
+		for n := range span.Len {
+			if n > 0 {
+				dst = append(dst, ',')
+			}
+			dst = entry(dst, v, int(span.Start+n))
+		}
+		return append(dst, closing)
+	}
+}
+
+func jsonQuoted(format Formatter) Formatter {
+	return func(dst []byte, v *vector.Vector, i int) []byte {
+		var buffer [64]byte
+		return AppendJSONString(dst, View(format(buffer[:0], v, i)))
+	}
+}
+
+// AppendJSONString quotes text.
+func AppendJSONString(dst []byte, text string) []byte {
+	dst = append(dst, '"')
+	for i := range len(text) {
+		c := text[i]
+		if c >= ' ' && c != '"' && c != '\\' {
+			dst = append(dst, c)
+		} else if short := strings.IndexByte("\"\\\b\f\n\r\t", c); short >= 0 {
+			dst = append(dst, '\\', `"\bfnrt`[short])
+		} else {
+			dst = fmt.Appendf(dst, `\u%04x`, c)
+		}
+	}
+	return append(dst, '"')
+}
+
+func postgresArrayFormatter(element Formatter) Formatter {
+	return listFormatter('{', '}', func(dst []byte, list *vector.Vector, i int) []byte {
+		if list.Children[0].IsNull(i) {
+			return append(dst, "NULL"...)
+		}
+		start := len(dst)
+		dst = element(dst, list.Children[0], i)
+		text := dst[start:]
+		if len(text) > 0 && !bytes.ContainsAny(text, "{},\"\\ \t\n\r\v\f") && !strings.EqualFold(View(text), "null") {
+			return dst
+		}
+		text = bytes.Clone(text)
+		dst = append(dst[:start], '"')
+		for _, c := range text {
+			if c == '"' || c == '\\' {
+				dst = append(dst, '\\')
+			}
+			dst = append(dst, c)
+		}
+		return append(dst, '"')
+	})
+}
+
+// postgresArrayParser reads {a,"b c",NULL}.
+func postgresArrayParser(element Parser, nested bool) Parser {
+	return func(out *vector.Vector, i int, text string) bool {
+		text, opened := strings.CutPrefix(trimSpace(text), "{")
+		text, closed := strings.CutSuffix(text, "}")
+		if !opened || !closed {
+			return false
+		}
+		elements := out.Children[0]
+		first := elements.Len
+		for more := trimSpace(text) != ""; more; {
+			item, quoted, rest, ok := cutArrayItem(text, nested)
+			if !ok {
+				return false
+			}
+			if row := elements.Extend(1); !quoted && strings.EqualFold(item, "null") {
+				elements.SetNull(row)
+			} else if !element(elements, row, item) {
+				return false
+			}
+			text, more = strings.CutPrefix(rest, ",")
+		}
+		out.Spans[i] = vector.Span{Start: uint32(first), Len: uint32(elements.Len - first)}
+		return true
+	}
+}
+
+// cutArrayItem reads up to the next comma that is outside quotes and braces. An inner array keeps its quoting.
+func cutArrayItem(text string, nested bool) (item string, quoted bool, rest string, ok bool) {
+	var unescaped []byte
+	text = strings.TrimLeft(text, " \t\n\r")
+	inQuotes, depth, end, kept := false, 0, 0, 0
+	for ; end < len(text) && (text[end] != ',' || inQuotes || depth > 0); end++ {
+		switch c := text[end]; {
+		case c == '"':
+			inQuotes, quoted = !inQuotes, true
+		case c == '\\' && end+1 < len(text):
+			end++
+			unescaped, quoted, kept = append(unescaped, text[end]), true, len(unescaped)+1
+		case !inQuotes && (c == '{' || c == '}'):
+			if !nested {
+				return "", false, "", false
+			}
+			depth += 2*vector.Bit(c == '{') - 1
+		default:
+			if unescaped = append(unescaped, c); inQuotes || c > ' ' {
+				kept = len(unescaped)
+			}
+		}
+	}
+	if item = string(unescaped[:kept]); nested {
+		item = trimSpace(text[:end])
+	}
+	return item, quoted, text[end:], !inQuotes && depth == 0 && (quoted || item != "")
+}
