@@ -1,0 +1,213 @@
+package journal
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"skep/internal/datadir"
+	"skep/internal/rpc"
+)
+
+const checkpointPieceBytes = 4 << 20
+
+// addressed names a message's receiver, so that a new master at an old one's address does not vote in its name.
+type addressed[Message any] struct {
+	Cluster string
+	To      raft.ServerID
+	Message *Message
+}
+
+// checkpointPiece is part of a checkpoint on its way to a follower. The last piece carries the request.
+type checkpointPiece struct {
+	Transfer string
+	Offset   int
+	Data     []byte
+	Install  *raft.InstallSnapshotRequest
+}
+
+var (
+	appendMethod     = rpc.Method[addressed[raft.AppendEntriesRequest], raft.AppendEntriesResponse]("raft.Append")
+	voteMethod       = rpc.Method[addressed[raft.RequestVoteRequest], raft.RequestVoteResponse]("raft.Vote")
+	preVoteMethod    = rpc.Method[addressed[raft.RequestPreVoteRequest], raft.RequestPreVoteResponse]("raft.PreVote")
+	timeoutNowMethod = rpc.Method[addressed[raft.TimeoutNowRequest], raft.TimeoutNowResponse]("raft.TimeoutNow")
+	checkpointMethod = rpc.Method[addressed[checkpointPiece], raft.InstallSnapshotResponse]("raft.Checkpoint")
+)
+
+// transport carries Raft's messages over package rpc.
+type transport struct {
+	life     context.Context
+	node     *rpc.Node
+	dir      *datadir.Dir
+	timeout  time.Duration
+	incoming chan raft.RPC
+
+	mu        sync.Mutex
+	heartbeat func(raft.RPC)
+	transfer  string
+	received  pieces
+}
+
+func newTransport(life context.Context, node *rpc.Node, dir *datadir.Dir, timeout time.Duration) *transport {
+	return &transport{life: life, node: node, dir: dir, timeout: timeout, incoming: make(chan raft.RPC)}
+}
+
+func (t *transport) serve() {
+	receive(t, appendMethod)
+	receive(t, voteMethod)
+	receive(t, preVoteMethod)
+	receive(t, timeoutNowMethod)
+	checkpointMethod.Handle(t.node, t.receiveCheckpoint)
+}
+
+func send[Message, Response any](t *transport, method rpc.Method[addressed[Message], Response], id raft.ServerID, to raft.ServerAddress, message *Message, response *Response) (err error) {
+	ctx, cancel := context.WithTimeout(t.life, t.timeout)
+	defer cancel()
+	*response, err = method.Call(ctx, t.node, rpc.Address(to), addressed[Message]{t.dir.ClusterID(), id, message})
+	return err
+}
+
+func receive[Message, Response any](t *transport, method rpc.Method[addressed[Message], Response]) {
+	method.Handle(t.node, func(ctx context.Context, request addressed[Message]) (response Response, err error) {
+		if err := t.checkReceiver(request.Cluster, request.To); err != nil {
+			return response, err
+		}
+		return deliver[Response](ctx, t, raft.RPC{Command: request.Message})
+	})
+}
+
+func (t *transport) checkReceiver(cluster string, to raft.ServerID) error {
+	if cluster != t.dir.ClusterID() || string(to) != t.dir.NodeID() {
+		return fmt.Errorf("%s is master %s of cluster %s, not %s of %s", t.node.Address(), t.dir.NodeID(), t.dir.ClusterID(), to, cluster)
+	}
+	return nil
+}
+
+func deliver[Response any](ctx context.Context, t *transport, call raft.RPC) (none Response, err error) {
+	answer := make(chan raft.RPCResponse, 1)
+	call.RespChan = answer
+	incoming := t.incoming
+	// Heartbeats skip the queue, so that a slow disk does not look like a dead follower.
+	if request, ok := call.Command.(*raft.AppendEntriesRequest); ok && request.PrevLogEntry == 0 && len(request.Entries) == 0 && request.LeaderCommitIndex == 0 {
+		t.mu.Lock()
+		heartbeat := t.heartbeat
+		t.mu.Unlock()
+		heartbeat(call)
+		incoming = nil
+	}
+	for {
+		select {
+		case incoming <- call:
+			incoming = nil
+		case reply := <-answer:
+			if reply.Error != nil {
+				return none, reply.Error
+			}
+			return *reply.Response.(*Response), nil
+		case <-ctx.Done():
+			return none, ctx.Err()
+		case <-t.life.Done():
+			return none, raft.ErrTransportShutdown
+		}
+	}
+}
+
+// pieces reads what has arrived of a checkpoint, and lets go of each piece that it has read.
+type pieces struct {
+	data [][]byte
+	size int
+}
+
+func (p *pieces) Read(buffer []byte) (int, error) {
+	if len(p.data) == 0 {
+		return 0, io.EOF
+	}
+	n := copy(buffer, p.data[0])
+	if p.data[0] = p.data[0][n:]; len(p.data[0]) == 0 {
+		p.data[0], p.data = nil, p.data[1:]
+	}
+	return n, nil
+}
+
+func (t *transport) receiveCheckpoint(ctx context.Context, request addressed[checkpointPiece]) (none raft.InstallSnapshotResponse, err error) {
+	if err := t.checkReceiver(request.Cluster, request.To); err != nil {
+		return none, err
+	}
+	whole, err := t.addPiece(request.Message)
+	if whole == nil {
+		return none, err
+	}
+	return deliver[raft.InstallSnapshotResponse](ctx, t, raft.RPC{Command: request.Message.Install, Reader: whole})
+}
+
+func (t *transport) addPiece(piece *checkpointPiece) (whole *pieces, err error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if piece.Offset == 0 {
+		t.transfer, t.received = piece.Transfer, pieces{}
+	}
+	if piece.Transfer != t.transfer || piece.Offset != t.received.size {
+		return nil, errors.New("another checkpoint is arriving")
+	}
+	t.received = pieces{append(t.received.data, piece.Data), t.received.size + len(piece.Data)}
+	if piece.Install != nil {
+		whole, t.received = new(t.received), pieces{}
+	}
+	return whole, nil
+}
+
+func (t *transport) InstallSnapshot(id raft.ServerID, to raft.ServerAddress, request *raft.InstallSnapshotRequest, response *raft.InstallSnapshotResponse, data io.Reader) error {
+	for piece := (checkpointPiece{Transfer: rand.Text()}); piece.Install == nil; piece.Offset += len(piece.Data) {
+		piece.Data = make([]byte, min(checkpointPieceBytes, int(request.Size)-piece.Offset))
+		if _, err := io.ReadFull(data, piece.Data); err != nil {
+			return err
+		}
+		if piece.Offset+len(piece.Data) == int(request.Size) {
+			piece.Install = request
+		}
+		if err := send(t, checkpointMethod, id, to, &piece, response); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *transport) AppendEntries(id raft.ServerID, to raft.ServerAddress, request *raft.AppendEntriesRequest, response *raft.AppendEntriesResponse) error {
+	return send(t, appendMethod, id, to, request, response)
+}
+
+func (t *transport) RequestVote(id raft.ServerID, to raft.ServerAddress, request *raft.RequestVoteRequest, response *raft.RequestVoteResponse) error {
+	return send(t, voteMethod, id, to, request, response)
+}
+
+func (t *transport) RequestPreVote(id raft.ServerID, to raft.ServerAddress, request *raft.RequestPreVoteRequest, response *raft.RequestPreVoteResponse) error {
+	return send(t, preVoteMethod, id, to, request, response)
+}
+
+func (t *transport) TimeoutNow(id raft.ServerID, to raft.ServerAddress, request *raft.TimeoutNowRequest, response *raft.TimeoutNowResponse) error {
+	return send(t, timeoutNowMethod, id, to, request, response)
+}
+
+func (t *transport) AppendEntriesPipeline(raft.ServerID, raft.ServerAddress) (raft.AppendPipeline, error) {
+	return nil, raft.ErrPipelineReplicationNotSupported
+}
+
+func (t *transport) SetHeartbeatHandler(handler func(raft.RPC)) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.heartbeat = handler
+}
+
+func (t *transport) Consumer() <-chan raft.RPC     { return t.incoming }
+func (t *transport) LocalAddr() raft.ServerAddress { return raft.ServerAddress(t.node.Address()) }
+
+func (*transport) EncodePeer(_ raft.ServerID, address raft.ServerAddress) []byte {
+	return []byte(address)
+}
+func (*transport) DecodePeer(data []byte) raft.ServerAddress { return raft.ServerAddress(data) }
