@@ -7,6 +7,8 @@ type Set struct {
 	At
 	Name, Value string
 	Reset       bool
+	// Raw is set if Value is the statement's text after the equals sign, as Hive takes it.
+	Raw bool
 	// Local lasts until the transaction ends.
 	Local bool
 }

@@ -13,6 +13,8 @@ type Features struct {
 	BackslashEscapes bool
 	// CaretIsXor: 2 ^ 3 is 1, not 8.
 	CaretIsXor bool
+	// HivePrecedence: a comma joins as tightly as JOIN does, and || binds more tightly than &, and & than |.
+	HivePrecedence bool
 	// HiveTypeNames: FLOAT has 4 bytes, and a bare DECIMAL is (10,0).
 	HiveTypeNames bool
 
@@ -48,7 +50,7 @@ var (
 		Name: "hive", DoubleQuotedStrings: true, BackslashEscapes: true, CaretIsXor: true, HiveTypeNames: true,
 		FractionalDivision: true, NullOnDomainError: true, HiveDecimalScale: true, LenientCasts: true,
 		ImplicitTextConversion: true, ZeroBasedSubscripts: true, HiveFunctions: true, HiveDateArithmetic: true,
-		HiveOutput: true, DefaultPartitionMarker: true, QuietDrop: true,
+		HivePrecedence: true, HiveOutput: true, DefaultPartitionMarker: true, QuietDrop: true,
 	}
 )
 
