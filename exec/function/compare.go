@@ -1,0 +1,217 @@
+package function
+
+import (
+	"math"
+	"slices"
+	"sort"
+	"strconv"
+
+	"skep/exec/convert"
+	"skep/exec/vector"
+	"skep/sql/types"
+)
+
+func comparing(s signature) typing {
+	return s.then(func(c *call, args []types.Type) (types.Type, error) {
+		common, err := comparisonType(c.args, c.dialect)
+		if err != nil && len(args) == 2 {
+			return common, errMismatch
+		}
+		for i := range args {
+			args[i] = common
+		}
+		return types.Boolean, err
+	})
+}
+
+// comparison builds every order from "equal" and "less", by swapping the arguments and negating the answer.
+func comparison(id ID, summary, result string, test func(out []int64, a, b *vector.Vector), swap, negate bool) declaration {
+	return declaration{
+		Manual: Manual{"a " + string(id) + " b", summary, "1 " + string(id) + " 2", result},
+		names:  string(id), typing: comparing(takes(anything, anything)), cannotFail: true,
+		kernel: always(func(args []*vector.Vector, out *vector.Vector) error {
+			test(out.Ints, args[vector.Bit(swap)], args[vector.Bit(!swap)])
+			if negate {
+				flip(out.Ints, out.Ints)
+			}
+			return nil
+		}),
+	}
+}
+
+var comparisons = []declaration{
+	comparison(Equal, "Whether the values are equal. NaN equals itself.", "false", equalRows, false, false),
+	comparison(NotEqual, "Whether the values differ. Also written !=.", "true", equalRows, false, true),
+	comparison(Less, "Whether a comes first. Text is ordered by its bytes.", "true", lessRows, false, false),
+	comparison(LessEqual, "Whether a does not come after b.", "true", lessRows, true, true),
+	comparison(Greater, "Whether a comes after b.", "false", lessRows, true, false),
+	comparison(GreaterEqual, "Whether a does not come before b.", "false", lessRows, false, true),
+	{
+		Manual: Manual{"a <=> b", "Equality under which NULL equals NULL. Also written IS NOT DISTINCT FROM.", "NULL <=> NULL", "true"},
+		names:  string(NotDistinct), typing: comparing(takes(anything, anything)), seesNulls: true, cannotFail: true,
+		body: func(r *row) { r.setBool(vector.Compare(r.in[0], r.i, r.in[1], r.i) == 0) },
+	},
+	{
+		Manual: Manual{"a IN (b, ...)", "Whether a equals one of the others; NULL if it does not and one is NULL.", "2 IN (1, 2)", "true"},
+		names:  string(In), typing: comparing(takes(anything, anything).repeating(anything)), seesNulls: true, cannotFail: true,
+		kernel: newIn,
+	},
+	{
+		Manual: Manual{"NOT a", "The opposite truth value.", "NOT true", "false"},
+		names:  string(Not), typing: takes(aBoolean).gives(types.Boolean), cannotFail: true,
+		kernel: always(func(args []*vector.Vector, out *vector.Vector) error {
+			flip(out.Ints, args[0].Ints)
+			return nil
+		}),
+	},
+	{
+		Manual: Manual{"isnull(a)", "Whether a is NULL. Also written a IS NULL.", "isnull(1)", "false"},
+		typing: takes(anything).gives(types.Boolean), seesNulls: true, cannotFail: true,
+		kernel: always(func(args []*vector.Vector, out *vector.Vector) error {
+			clear(out.Ints)
+			for i, null := range args[0].Nulls {
+				out.Ints[i] = int64(vector.Bit(null))
+			}
+			return nil
+		}),
+	},
+	{
+		Manual: Manual{"isnotnull(a)", "Whether a is not NULL.", "isnotnull(1)", "true"},
+		typing: takes(anything).gives(types.Boolean), seesNulls: true, cannotFail: true,
+		body: func(r *row) { r.setBool(!r.null(0)) },
+	},
+	truthTest("istrue", "Whether a is true; false for NULL.", 1, true),
+	truthTest("isfalse", "Whether a is false; false for NULL.", 0, true),
+	truthTest("isnottrue", "Whether a is false or NULL.", 1, false),
+	truthTest("isnotfalse", "Whether a is true or NULL.", 0, false),
+	extreme("greatest", "The largest value; NULL if any is.", "5", 1, inHive),
+	extreme("greatest", "The largest value that is not NULL.", "5", 1, inPostgres),
+	extreme("least", "The smallest value; NULL if any is.", "2", -1, inHive),
+	extreme("least", "The smallest value that is not NULL.", "2", -1, inPostgres),
+}
+
+func truthTest(name, summary string, value int64, want bool) declaration {
+	return declaration{
+		Manual: Manual{name + "(a)", summary, name + "(NULL)", strconv.FormatBool(!want)},
+		typing: takes(aBoolean).gives(types.Boolean), seesNulls: true, cannotFail: true,
+		body: func(r *row) { r.setBool((!r.null(0) && r.int(0) == value) == want) },
+	}
+}
+
+func extreme(name, summary, result string, direction int, only *condition) declaration {
+	return declaration{
+		Manual: Manual{name + "(a, ...)", summary, name + "(3, 5, 2)", result},
+		only:   only, seesNulls: only == inPostgres,
+		typing: takes(anything).repeating(anything).then(func(c *call, args []types.Type) (types.Type, error) {
+			common, err := mixer{c.dialect, true}.all(c.args)
+			for i := range args {
+				args[i] = common
+			}
+			return common, err
+		}),
+		body: func(r *row) {
+			best := r.in[0]
+			for _, other := range r.in[1:] {
+				if best.IsNull(r.i) || !other.IsNull(r.i) && vector.Compare(other, r.i, best, r.i) == direction {
+					best = other
+				}
+			}
+			r.setFrom(best, r.i)
+		},
+	}
+}
+
+//go:noinline
+func flip(out, in []int64) {
+	out = out[:len(in)]
+	for i, truth := range in {
+		out[i] = truth&1 ^ 1
+	}
+}
+
+func isNarrow(v *vector.Vector) bool { return v.Highs == nil && v.Type.Layout() == types.LayoutInt }
+
+func equalRows(out []int64, a, b *vector.Vector) {
+	switch {
+	case isNarrow(a) && isNarrow(b):
+		x, y := a.Ints[:len(out)], b.Ints[:len(out)]
+		for i := range out {
+			out[i] = int64(vector.Bit(x[i] == y[i]))
+		}
+	case a.Type.Layout() == types.LayoutBytes:
+		for i := range out {
+			out[i] = int64(vector.Bit(a.Spans[i].Len == b.Spans[i].Len && string(a.Bytes(i)) == string(b.Bytes(i))))
+		}
+	default:
+		for i := range out {
+			out[i] = int64(vector.Bit(vector.Compare(a, i, b, i) == 0))
+		}
+	}
+}
+
+func lessRows(out []int64, a, b *vector.Vector) {
+	switch {
+	case isNarrow(a) && isNarrow(b):
+		x, y := a.Ints[:len(out)], b.Ints[:len(out)]
+		for i := range out {
+			out[i] = int64(vector.Bit(x[i] < y[i]))
+		}
+	case a.Type.IsFloating():
+		x, y := a.Floats[:len(out)], b.Floats[:len(out)]
+		for i := range out {
+			out[i] = int64(vector.Bit(x[i] < y[i]) | vector.Bit(math.IsNaN(y[i]))&^vector.Bit(math.IsNaN(x[i])))
+		}
+	default:
+		for i := range out {
+			out[i] = int64(vector.Bit(vector.Compare(a, i, b, i) < 0))
+		}
+	}
+}
+
+// newIn searches the sorted constants, then tries any other candidates one by one.
+func newIn(s *site) (Kernel, error) {
+	var constants []types.Value
+	var others []int
+	for n := 1; n < len(s.args); n++ {
+		if value, ok := constant(s.args, n); ok {
+			constants = append(constants, value)
+		} else {
+			others = append(others, n)
+		}
+	}
+	contains := newSet(s.args[0].Type, constants)
+	return s.eachRow(func(r *row) {
+		found, unknown := false, r.null(0)
+		if !unknown {
+			found = contains(r.in[0], r.i)
+			for _, n := range others {
+				unknown = unknown || r.null(n)
+				found = found || vector.Compare(r.in[0], r.i, r.in[n], r.i) == 0
+			}
+		}
+		if r.setBool(found); unknown && !found {
+			r.setNull()
+		}
+	}, true), nil
+}
+
+func newSet(t types.Type, values []types.Value) func(v *vector.Vector, i int) bool {
+	slices.SortFunc(values, types.Value.Compare)
+	sorted := vector.Of(t, values...)
+	if t.Layout() == types.LayoutBytes {
+		texts := make(map[string]bool, len(values))
+		for _, value := range values {
+			texts[value.Bytes] = true
+		}
+		return func(v *vector.Vector, i int) bool { return texts[convert.View(v.Bytes(i))] }
+	}
+	narrow := isNarrow(sorted)
+	return func(v *vector.Vector, i int) (found bool) {
+		if narrow && v.Highs == nil {
+			_, found = slices.BinarySearch(sorted.Ints, v.Ints[i])
+		} else {
+			_, found = sort.Find(sorted.Len, func(j int) int { return vector.Compare(v, i, sorted, j) })
+		}
+		return found
+	}
+}

@@ -1,0 +1,7 @@
+//go:build !amd64
+
+package like
+
+import "strings"
+
+func index(text, needle string) int { return strings.Index(text, needle) }

@@ -1,0 +1,134 @@
+package function
+
+import (
+	"bytes"
+	"math"
+	"strconv"
+
+	"skep/exec/convert"
+	"skep/sql/types"
+)
+
+// roundingMode says whether a magnitude that was cut short goes up by one. Half compares the cut part with one half.
+type roundingMode struct {
+	goesUp func(negative, odd bool, half int) bool
+	whole  func(float64) float64
+}
+
+var (
+	halfAway   = roundingMode{func(_, _ bool, half int) bool { return half >= 0 }, math.Round}
+	halfEven   = roundingMode{func(_, odd bool, half int) bool { return half > 0 || half == 0 && odd }, math.RoundToEven}
+	downward   = roundingMode{func(negative, _ bool, _ int) bool { return negative }, math.Floor}
+	upward     = roundingMode{func(negative, _ bool, _ int) bool { return !negative }, math.Ceil}
+	towardZero = roundingMode{func(_, _ bool, _ int) bool { return false }, math.Trunc}
+)
+
+// dropDigits divides by 10^digits, which is positive.
+func (m roundingMode) dropDigits(n types.Int128, digits int) types.Int128 {
+	kept, cut, half := types.Int128{}, n, -1
+	if digits <= types.MaxPrecision {
+		kept, cut = n.QuoRem(types.Pow10(digits))
+		half = cut.Abs().Compare(types.Pow10(digits).Sub(cut.Abs()))
+	}
+	if cut.Sign() != 0 && m.goesUp(n.High < 0, kept.Low&1 == 1, half) {
+		return kept.Add(types.Int128From(int64(n.Sign())))
+	}
+	return kept
+}
+
+// float rounds the shortest decimal that names x, so that 2.675 rounds as it reads.
+func (m roundingMode) float(x float64, bits, places int) float64 {
+	if places == 0 || math.IsNaN(x) || math.IsInf(x, 0) {
+		return m.whole(x)
+	}
+	var buffer [48]byte
+	mantissa, exponent, _ := bytes.Cut(strconv.AppendFloat(buffer[:0], x, 'e', -1, bits), []byte{'e'})
+	const scale = 17
+	digits, _ := convert.ParseDecimal(convert.View(mantissa), scale)
+	power, _ := convert.ParseInteger(convert.View(exponent), false)
+	excess := scale - int(power) - places
+	if excess <= 0 {
+		return x
+	}
+	text := append(convert.AppendDecimal(buffer[:0], m.dropDigits(digits, excess), 0), 'e')
+	rounded, _ := strconv.ParseFloat(convert.View(strconv.AppendInt(text, int64(-places), 10)), bits)
+	return rounded
+}
+
+// body rounds argument 0 to the places in argument 1, or to a whole number.
+func (m roundingMode) body(r *row) {
+	const beyondAnyFloat = 400
+	places := int(max(-beyondAnyFloat, min(r.intOr(1, 0), beyondAnyFloat)))
+	from := r.args[0].Type
+	switch {
+	case from.IsFloating() && r.result.IsInteger():
+		r.setInt(saturate(m.whole(r.float(0))))
+	case from.IsFloating():
+		r.setFloat(m.float(r.float(0), convert.FloatBits(from), places))
+	case places >= int(from.Scale):
+		r.setNumber(r.wide(0).Shift(int(r.result.Scale) - int(from.Scale)))
+	default:
+		r.setNumber(m.dropDigits(r.wide(0), int(from.Scale)-places).Shift(int(r.result.Scale) - places))
+	}
+}
+
+// saturate converts a whole float as Java does.
+func saturate(x float64) int64 {
+	switch {
+	case math.IsNaN(x):
+		return 0
+	case x >= math.MaxInt64:
+		return math.MaxInt64
+	}
+	return int64(max(x, math.MinInt64))
+}
+
+func roundedType(c *call, args []types.Type) (types.Type, error) {
+	from := args[0]
+	if from.Kind != types.KindDecimal {
+		return from, nil
+	}
+	scale := int(from.Scale)
+	if places, ok := constant(c.args, 1); len(args) == 1 || ok && c.args[1].Type.IsInteger() {
+		scale = int(max(0, min(places.Int, int64(types.MaxPrecision-from.WholeDigits()))))
+	}
+	return types.Decimal(min(from.WholeDigits()+1+scale, types.MaxPrecision), scale), nil
+}
+
+var (
+	roundedToPlaces = takes(anyNumber).optional(anInteger).then(roundedType)
+	roundedToWhole  = takes(anyNumber).then(func(c *call, args []types.Type) (types.Type, error) {
+		if c.dialect.HiveFunctions && args[0].Kind != types.KindDecimal {
+			return types.BigInt, nil
+		}
+		return roundedType(c, args)
+	})
+)
+
+var rounding = []declaration{
+	{
+		Manual: Manual{"round(double)", "The nearest whole number; a half goes to the even one.", "round(2.5::float8)", "2"},
+		only:   inPostgres, body: halfEven.body,
+		typing: takes(func(_ *call, arg Arg) (types.Type, bool) { return types.Double, arg.Type.IsFloating() }).givesFirst(),
+	},
+	{
+		Manual: Manual{"round(number[, places])", "Rounds; a half goes away from zero.", "round(2.675, 2)", "2.68"},
+		typing: roundedToPlaces, body: halfAway.body,
+	},
+	{
+		Manual: Manual{"bround(number[, places])", "Rounds; a half goes to the even digit.", "bround(2.665, 2)", "2.66"},
+		typing: roundedToPlaces, body: halfEven.body,
+	},
+	{
+		Manual: Manual{"trunc(number[, places])", "Drops digits.", "trunc(2.679, 2)", "2.67"},
+		typing: roundedToPlaces, body: towardZero.body,
+	},
+	{
+		Manual: Manual{"floor(number)", "The largest whole number that is not above it.", "floor(-2.5)", "-3"},
+		typing: roundedToWhole, body: downward.body,
+	},
+	{
+		Manual: Manual{"ceil(number)", "The smallest whole number that is not below it.", "ceil(2.1)", "3"},
+		names:  "ceil ceiling", typing: roundedToWhole, body: upward.body,
+	},
+}
