@@ -5,6 +5,8 @@ type Code string
 
 // The codes that Skep reports.
 const (
+	Notice                       Code = "00000"
+	Progress                     Code = "00S01" // Skep's own: a notice of how far a job has come
 	Warning                      Code = "01000"
 	ConnectionFailure            Code = "08006"
 	ProtocolViolation            Code = "08P01"
@@ -29,15 +31,19 @@ const (
 	NoActiveTransaction          Code = "25P01"
 	InFailedTransaction          Code = "25P02"
 	InvalidStatementName         Code = "26000"
+	InvalidAuthorization         Code = "28000"
 	InvalidPassword              Code = "28P01"
 	DependentObjectsExist        Code = "2BP01"
 	InvalidCursorName            Code = "34000"
 	ExternalRoutineException     Code = "38000"
+	InvalidSavepoint             Code = "3B001"
 	InvalidCatalogName           Code = "3D000"
 	InvalidSchemaName            Code = "3F000"
 	SerializationFailure         Code = "40001"
+	CompletionUnknown            Code = "40003"
 	InsufficientPrivilege        Code = "42501"
 	SyntaxError                  Code = "42601"
+	InvalidName                  Code = "42602"
 	DuplicateColumn              Code = "42701"
 	AmbiguousColumn              Code = "42702"
 	UndefinedColumn              Code = "42703"
@@ -51,6 +57,8 @@ const (
 	UndefinedFunction            Code = "42883"
 	UndefinedTable               Code = "42P01"
 	UndefinedParameter           Code = "42P02"
+	DuplicateCursor              Code = "42P03"
+	DuplicateStatement           Code = "42P05"
 	DuplicateSchema              Code = "42P06"
 	DuplicateTable               Code = "42P07"
 	InvalidColumnReference       Code = "42P10"

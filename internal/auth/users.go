@@ -1,0 +1,117 @@
+package auth
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"sync"
+
+	"github.com/xdg-go/scram"
+
+	"skep/internal/codec"
+	"skep/internal/journal"
+)
+
+const (
+	userPrefix = "auth/user/"
+	// iterations is PostgreSQL's count, which every driver accepts.
+	iterations    = 4096
+	recordVersion = 1
+)
+
+type user struct {
+	Version    int    `cbor:"1,keyasint"`
+	Name       string `cbor:"2,keyasint"`
+	Admin      bool   `cbor:"3,keyasint"`
+	Salt       string `cbor:"4,keyasint"`
+	Iterations int    `cbor:"5,keyasint"`
+	StoredKey  []byte `cbor:"6,keyasint"`
+	ServerKey  []byte `cbor:"7,keyasint"`
+}
+
+func newUser(who Principal, password string) (user, error) {
+	client, err := scram.SHA256.NewClient("", password, "")
+	if err != nil {
+		// Drivers send a password that SASLprep refuses as it is.
+		client, err = scram.SHA256.NewClientUnprepped("", password, "")
+	}
+	if err != nil {
+		return user{}, err
+	}
+	keys, err := client.GetStoredCredentialsWithError(scram.KeyFactors{Salt: rand.Text(), Iters: iterations})
+	return user{recordVersion, who.Name, who.Admin, keys.Salt, keys.Iters, keys.StoredKey, keys.ServerKey}, err
+}
+
+// Users is the register of users, kept in the journal. It is safe for concurrent use.
+type Users struct {
+	journal *journal.Journal
+	// decoySecret gives names that do not exist a steady salt, so that a login does not tell them from real ones.
+	decoySecret string
+
+	mu     sync.Mutex
+	tokens map[string]user
+}
+
+// NewUsers opens the register.
+func NewUsers(j *journal.Journal) *Users {
+	return &Users{journal: j, decoySecret: rand.Text(), tokens: map[string]user{}}
+}
+
+// NewPassword makes a random password.
+func NewPassword() string { return rand.Text() }
+
+// Exists reports whether there is such a user.
+func (u *Users) Exists(ctx context.Context, name string) (bool, error) {
+	_, found, err := u.find(ctx, name)
+	return found, err
+}
+
+// Create adds a user, unless the name is taken, and reports whether it did.
+func (u *Users) Create(ctx context.Context, who Principal, password string) (created bool, err error) {
+	record, err := newUser(who, password)
+	if err != nil {
+		return false, err
+	}
+	err = u.journal.Update(ctx, func(txn *journal.Txn) error {
+		_, taken := txn.Get(userPrefix + who.Name)
+		if created = !taken; created {
+			txn.Put(userPrefix+who.Name, codec.Encode(record))
+		}
+		return nil
+	})
+	return created, err
+}
+
+// IssueToken makes a login and a password that act as the principal for as long as this process lives.
+func (u *Users) IssueToken(who Principal) (login, password string, err error) {
+	login, password = "token:"+rand.Text(), NewPassword()
+	record, err := newUser(who, password)
+	if err != nil {
+		return "", "", err
+	}
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	u.tokens[login] = record
+	return login, password, nil
+}
+
+func (u *Users) find(ctx context.Context, login string) (user, bool, error) {
+	u.mu.Lock()
+	record, found := u.tokens[login]
+	u.mu.Unlock()
+	if found {
+		return record, true, nil
+	}
+	view, err := u.journal.Sync(ctx)
+	if err != nil {
+		return user{}, false, err
+	}
+	data, found := view.Get(userPrefix + login)
+	if !found {
+		return user{}, false, nil
+	}
+	if record, err = codec.Decode[user](data); err == nil && record.Version != recordVersion {
+		err = fmt.Errorf("user %s is stored in format %d, which this version of Skep does not read", login, record.Version)
+	}
+	return record, err == nil, err
+}
