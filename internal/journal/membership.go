@@ -38,6 +38,9 @@ var foundedKey = []byte("Founder")
 // ClusterID names the cluster.
 func (j *Journal) ClusterID() string { return j.config.Dir.ClusterID() }
 
+// NodeID names this master.
+func (j *Journal) NodeID() string { return j.config.Dir.NodeID() }
+
 // Node is the master's end of the network.
 func (j *Journal) Node() *rpc.Node { return j.node }
 
