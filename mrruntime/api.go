@@ -36,6 +36,9 @@ type Job interface {
 	Add(spec StageSpec) StageID
 	// Wait returns when the stage is complete or the job has failed.
 	Wait(stage StageID) (StageResult, error)
+	// WaitAll returns when all the stages are complete at once. Call it before collecting results: until Wait or Stream has
+	// shown a stage's result, a lost worker can be made good even if that changes the result; afterwards it fails the job.
+	WaitAll() error
 	// Stream runs a stage whose tasks call Task.Send, and hands each block to receive on the caller's goroutine, in task
 	// order and exactly once. Tasks that get ahead wait, without their slots. An error from receive stops the stage and
 	// is returned.
@@ -60,6 +63,8 @@ type StageSpec struct {
 	Outputs []int
 	// Unrepeatable is set if a second run may give other rows, or put them in other partitions or in another order.
 	Unrepeatable bool
+	// SideEffects is set if a task acts on the outside world. It is never speculated or retried.
+	SideEffects bool
 }
 
 // TaskSpec describes a task.
@@ -145,3 +150,15 @@ type Task interface {
 	Send(block Block) error
 	AddCounter(name string, amount int64)
 }
+
+// The counters that the runtime adds to a StageResult.
+const (
+	CounterFailed       = "failed attempts"
+	CounterSpeculative  = "speculative attempts"
+	CounterRecomputed   = "recomputed tasks"
+	CounterNodeLocal    = "node-local attempts"
+	CounterRackLocal    = "rack-local attempts"
+	CounterOffRack      = "off-rack attempts"
+	CounterSpilledBytes = "shuffle bytes spilled"
+	CounterFetchedBytes = "shuffle bytes fetched"
+)
