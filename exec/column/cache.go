@@ -1,0 +1,109 @@
+package column
+
+import (
+	"container/list"
+	"sync"
+
+	"skep/internal/memory"
+)
+
+// Key names a decoded chunk.
+type Key struct {
+	// File is a files.Ref's Identity.
+	File     string
+	RowGroup int
+	// Column identifies the column and the type that it was read as.
+	Column string
+}
+
+// entryOverhead is about what a chunk's headers and the cache's own records take.
+const entryOverhead = 1024
+
+// Size is the memory that a cached chunk takes, in bytes.
+func (c *Chunk) Size() int64 {
+	size := entryOverhead + int64(len(c.Codes8)+2*len(c.Codes16)+4*len(c.Codes32))
+	if c.Flat != nil {
+		return size + c.Flat.Size()
+	}
+	if c.Dict != nil {
+		size += c.Dict.Size()
+	}
+	return size + int64(len(c.Nulls))
+}
+
+type entry struct {
+	key   Key
+	chunk *Chunk
+	size  int64
+}
+
+// Cache keeps the chunks that were used last, in at most half of a budget, and gives way to anything that needs the
+// memory. It is safe for concurrent use.
+type Cache struct {
+	budget *memory.Budget
+
+	mu      sync.Mutex
+	entries map[Key]*list.Element
+	byUse   list.List // of *entry, most recent first
+	size    int64
+}
+
+// NewCache makes an empty cache.
+func NewCache(budget *memory.Budget) *Cache {
+	c := &Cache{budget: budget, entries: map[Key]*list.Element{}}
+	budget.OnPressure(func(bytes int64) {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.shrinkTo(c.size - bytes)
+	})
+	return c
+}
+
+// Get returns nil if the chunk is not kept. The chunk must not be changed.
+func (c *Cache) Get(key Key) *Chunk {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	element := c.entries[key]
+	if element == nil {
+		return nil
+	}
+	c.byUse.MoveToFront(element)
+	return element.Value.(*entry).chunk
+}
+
+// Put keeps a chunk that will never change, if room can be made for it among the cache's own.
+func (c *Cache) Put(key Key, chunk *Chunk) {
+	size, capacity := chunk.Size(), c.budget.Limit()/2
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.entries[key] != nil || size > capacity {
+		return
+	}
+	c.shrinkTo(capacity - size)
+	if !c.budget.TryReserve(size) {
+		if size > c.size {
+			return
+		}
+		if c.shrinkTo(c.size - size); !c.budget.TryReserve(size) {
+			return
+		}
+	}
+	c.size += size
+	c.entries[key] = c.byUse.PushFront(&entry{key, chunk, size})
+}
+
+// Size is the memory that the cache holds, in bytes.
+func (c *Cache) Size() int64 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.size
+}
+
+func (c *Cache) shrinkTo(size int64) {
+	for c.size > max(size, 0) {
+		oldest := c.byUse.Remove(c.byUse.Back()).(*entry)
+		delete(c.entries, oldest.key)
+		c.size -= oldest.size
+		c.budget.Release(oldest.size)
+	}
+}

@@ -1,0 +1,192 @@
+package parquet
+
+import (
+	"fmt"
+	"io"
+	"math"
+
+	"skep/exec/column"
+	"skep/exec/vector"
+	"skep/sql/types"
+)
+
+// Decoder turns column chunks into column.Chunks. It belongs to one goroutine at a time.
+type Decoder struct {
+	pages pageReader
+
+	// keep says that the chunk in hand must not use the buffers below.
+	keep    bool
+	chunk   column.Chunk
+	flat    vector.Vector
+	nulls   []bool
+	packed  []byte
+	offsets []int32
+}
+
+// NewDecoder makes a Decoder with no buffers yet.
+func NewDecoder() *Decoder { return &Decoder{} }
+
+// Decode reads a column of a row group as a wanted type. With keep, the chunk is new and as small as it can be made.
+// Without, it lasts until the Decoder's next use.
+func (d *Decoder) Decode(r io.ReaderAt, f *File, group, index int, want types.Type, keep bool) (*column.Chunk, error) {
+	top := f.columns[index]
+	chunk := &d.chunk
+	if d.keep = keep; keep {
+		chunk = &column.Chunk{}
+	}
+	*chunk = column.Chunk{Rows: f.Rows(group)}
+	var err error
+	if top.element == nil || want.IsNested() {
+		err = assembler{&d.pages, r, f, group}.fill(chunk, top, want)
+	} else if err = d.pages.read(r, f, group, top); err == nil {
+		err = d.fill(chunk, want)
+	}
+	if err != nil {
+		return nil, explain(f.path, fmt.Errorf("column %q of row group %d: %w", top.name, group, err))
+	}
+	return chunk, nil
+}
+
+// buffer returns n elements of new or of reused memory.
+func buffer[T any](reused *[]T, n int, keep bool) []T {
+	if keep {
+		return make([]T, n)
+	}
+	*reused = vector.Resize(*reused, n)
+	return *reused
+}
+
+func (d *Decoder) fill(chunk *column.Chunk, want types.Type) error {
+	pages := &d.pages
+	if present := len(pages.codes) + pages.values.count; present < chunk.Rows {
+		chunk.Nulls = buffer(&d.nulls, chunk.Rows, d.keep)
+		for i, level := range pages.definitions {
+			chunk.Nulls[i] = level == 0
+		}
+	}
+	if pages.coded() {
+		dictionary, err := pages.dictionary.as(pages.leaf, want)
+		if err != nil {
+			return err
+		}
+		return d.fillCoded(chunk, dictionary, pages.codes)
+	}
+	values, err := pages.values.as(pages.leaf, want)
+	if err != nil {
+		return err
+	}
+	if d.keep && values.Len > 0 {
+		if least, span, ok := integerRange(values); ok {
+			chunk.Base, chunk.MaxCode = least, span
+			d.packIntegers(chunk, values.Ints)
+			return nil
+		}
+		if dictionary, codes, ok := findDictionary(values); ok {
+			return d.fillCoded(chunk, dictionary, codes)
+		}
+	}
+	d.fillFlat(chunk, values)
+	return nil
+}
+
+// integerRange reports whether the values are integers that lie within 32 bits of the least.
+func integerRange(v *vector.Vector) (least int64, span uint32, ok bool) {
+	if v.Type.Layout() != types.LayoutInt || v.Highs != nil {
+		return 0, 0, false
+	}
+	least, most := bounds(v.Ints)
+	return least, uint32(most - least), uint64(most-least) <= math.MaxUint32
+}
+
+func (d *Decoder) fillCoded(chunk *column.Chunk, dictionary *vector.Vector, codes []int32) error {
+	if err := checkCodes(codes, dictionary.Len); err != nil {
+		return err
+	}
+	if dictionary.Type.Layout() == types.LayoutBytes {
+		chunk.Dict, chunk.MaxCode = ownCopy(dictionary), uint32(dictionary.Len-1)
+		d.packCodes(chunk, codes, nil)
+		return nil
+	}
+	least, span, ok := integerRange(dictionary)
+	if !ok {
+		values := &vector.Vector{Type: dictionary.Type}
+		values.Gather(dictionary, codes)
+		d.fillFlat(chunk, values)
+		return nil
+	}
+	chunk.Base, chunk.MaxCode = least, span
+	d.offsets = vector.Resize(d.offsets, dictionary.Len)
+	consecutive := true
+	for code, value := range dictionary.Ints {
+		d.offsets[code] = int32(value - least)
+		consecutive = consecutive && value-least == int64(code)
+	}
+	if consecutive {
+		d.packCodes(chunk, codes, nil)
+	} else {
+		d.packCodes(chunk, codes, d.offsets)
+	}
+	return nil
+}
+
+func ownCopy(v *vector.Vector) *vector.Vector {
+	own := vector.New(v.Type)
+	own.Reserve(v.Len, int(totalLength(v.Spans)))
+	own.Append(v)
+	return own
+}
+
+func (d *Decoder) fillFlat(chunk *column.Chunk, values *vector.Vector) {
+	if chunk.Flat = &d.flat; d.keep {
+		chunk.Flat = ownCopy(values)
+	} else {
+		d.flat = *values
+	}
+	spreadVector(chunk.Flat, chunk.Nulls)
+}
+
+// spreadVector puts a NULL between the values wherever nulls says, in place if there is room.
+func spreadVector(v *vector.Vector, nulls []bool) {
+	if nulls == nil {
+		return
+	}
+	v.Len, v.Nulls = len(nulls), nulls
+	switch v.Type.Layout() {
+	case types.LayoutInt:
+		if v.Ints = spread(v.Ints, nulls); v.Highs != nil {
+			v.Highs = spread(v.Highs, nulls)
+		}
+	case types.LayoutFloat:
+		v.Floats = spread(v.Floats, nulls)
+	default:
+		// The empty spans are kept in order with the rest, for searches that run over the whole of Data.
+		v.Spans = spread(v.Spans, nulls)
+		var end uint32
+		for i, span := range v.Spans {
+			if nulls[i] {
+				v.Spans[i].Start = end
+			} else {
+				end = span.Start + span.Len
+			}
+		}
+	}
+}
+
+// spread leaves zeros under the NULLs.
+func spread[T any](values []T, nulls []bool) []T {
+	if nulls == nil {
+		return values
+	}
+	var zero T
+	next := len(values)
+	grow(&values, len(nulls)-next)
+	for i := len(nulls) - 1; i >= next; i-- {
+		if nulls[i] {
+			values[i] = zero
+		} else {
+			next--
+			values[i] = values[next]
+		}
+	}
+	return values
+}

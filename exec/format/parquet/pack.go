@@ -1,0 +1,89 @@
+package parquet
+
+import (
+	"math"
+
+	"github.com/parquet-go/bitpack/unsafecast"
+
+	"skep/exec/column"
+)
+
+type code interface{ uint8 | uint16 | uint32 }
+
+// room gives n codes with the capacity for all of a chunk's rows.
+func room[T code](d *Decoder, chunk *column.Chunk, n int) []T {
+	if d.keep {
+		return make([]T, n, chunk.Rows)
+	}
+	return unsafecast.Slice[T](buffer(&d.packed, 4*chunk.Rows, false))[:n:chunk.Rows]
+}
+
+// packCodes stores codes, or their entries in a table, at the narrowest width that holds chunk.MaxCode.
+func (d *Decoder) packCodes(chunk *column.Chunk, codes, table []int32) {
+	if table != nil {
+		lookUp(codes, table)
+	}
+	switch n := len(codes); {
+	case chunk.MaxCode <= math.MaxUint8:
+		chunk.Codes8 = spread(narrowTo8(room[uint8](d, chunk, n), codes), chunk.Nulls)
+	case chunk.MaxCode <= math.MaxUint16:
+		chunk.Codes16 = spread(narrowTo16(room[uint16](d, chunk, n), codes), chunk.Nulls)
+	default:
+		chunk.Codes32 = spread(narrow(room[uint32](d, chunk, n), codes, 0), chunk.Nulls)
+	}
+}
+
+// packIntegers is packCodes for values that are chunk.Base and more.
+func (d *Decoder) packIntegers(chunk *column.Chunk, values []int64) {
+	d.offsets = d.offsets[:0]
+	narrow(unsafecast.Slice[uint32](grow(&d.offsets, len(values))), values, chunk.Base)
+	d.packCodes(chunk, d.offsets, nil)
+}
+
+//go:noinline
+func narrow[To code, From int32 | int64](out []To, in []From, base From) []To {
+	in = in[:len(out)]
+	for i, value := range in {
+		out[i] = To(value - base)
+	}
+	return out
+}
+
+//go:noinline
+func bounds(values []int64) (least, most int64) {
+	least, most = math.MaxInt64, math.MinInt64
+	for _, value := range values {
+		least, most = min(least, value), max(most, value)
+	}
+	return least, most
+}
+
+// The kernels below give whole blocks to the processor's vector unit, where there is one, and finish the rest here.
+
+func largestCode(codes []int32) uint32 {
+	done, largest := largestInBlocks(codes)
+	for _, code := range codes[done:] {
+		largest = max(largest, uint32(code))
+	}
+	return largest
+}
+
+// lookUp replaces codes, which have been checked, by their entries.
+func lookUp(codes, table []int32) {
+	rest := codes[lookUpBlocks(codes, table):]
+	for i, code := range rest {
+		rest[i] = table[code]
+	}
+}
+
+func narrowTo8(out []uint8, codes []int32) []uint8 {
+	done := narrowBlocksTo8(out, codes)
+	narrow(out[done:], codes[done:], 0)
+	return out
+}
+
+func narrowTo16(out []uint16, codes []int32) []uint16 {
+	done := narrowBlocksTo16(out, codes)
+	narrow(out[done:], codes[done:], 0)
+	return out
+}
