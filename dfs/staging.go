@@ -174,3 +174,12 @@ func (e *Editor) adopt(name string, staged receipt) error {
 	}
 	return nil
 }
+
+// Preview is Publish for a draft: a transaction that is never committed, and whose view may be older than the staging.
+func (e *Editor) Preview(name string, stagedReceipt []byte) (Status, error) {
+	staged, err := decodeReceipt(stagedReceipt)
+	if err != nil {
+		return Status{}, err
+	}
+	return e.create(name, staged.Layout, staged.content())
+}

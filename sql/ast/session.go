@@ -92,6 +92,8 @@ type Prepare struct {
 	At
 	Name      string
 	Types     []types.Type
+	// Parameters is the highest n of any $n in Statement.
+	Parameters int
 	Statement Statement
 }
 

@@ -120,6 +120,8 @@ type Load struct {
 type Truncate struct {
 	At
 	Tables    []ObjectName
+	// Force allows an external table.
+	Force bool
 	Partition PartitionSpec
 }
 

@@ -60,6 +60,14 @@ func (s *Script) Next(d *dialect.Features) (Parsed, error) {
 	return Parsed{Statement: statement, Text: p.textFrom(0), HiveSyntax: p.hiveSyntax, Parameters: p.parameters}, nil
 }
 
+// NextText takes the next statement without parsing it.
+func (s *Script) NextText(d *dialect.Features) string {
+	s.More()
+	statement, rest, _ := Cut(s.text[s.offset:], d)
+	s.offset = len(s.text) - len(rest)
+	return statement
+}
+
 func hintAtDialect(err *sqlerr.Error, failed *parser) *sqlerr.Error {
 	if err.Code != sqlerr.SyntaxError {
 		return err

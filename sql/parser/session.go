@@ -206,7 +206,7 @@ func (p *parser) prepare(at ast.At) ast.Statement {
 	p.expect("as")
 	prepare.Statement = p.queryOrWrite()
 	// The parameters are the inner statement's, not this one's.
-	p.parameters = 0
+	prepare.Parameters, p.parameters = p.parameters, 0
 	return prepare
 }
 

@@ -222,6 +222,6 @@ func (p *parser) truncate(at ast.At) ast.Statement {
 	if p.at("columns") {
 		p.unsupported("truncating single columns")
 	}
-	p.acceptAny("force", "cascade", "restrict")
+	truncate.Force = p.acceptAny("force", "cascade", "restrict") == "force"
 	return truncate
 }

@@ -1,0 +1,240 @@
+package metastore
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+	"time"
+
+	"skep/dfs"
+	"skep/internal/journal"
+)
+
+// Partition returns nil if the table has none of that name.
+func (t *Txn) Partition(table *Table, name string) (*Partition, error) {
+	if len(table.PartitionBy) == 0 {
+		return &Partition{}, nil
+	}
+	return load[Partition](t.state(), table.partitionKey(name))
+}
+
+// Partitions lists a table's partitions by name.
+func (t *Txn) Partitions(table *Table) ([]Partition, error) {
+	if len(table.PartitionBy) == 0 {
+		return []Partition{{}}, nil
+	}
+	return loadAll[Partition](t.state(), table.partitionKey(""))
+}
+
+// Files lists a tracked partition's files, oldest first.
+func (t *Txn) Files(table *Table, partition string) ([]File, error) {
+	return loadAll[File](t.state(), table.filesKey(partition))
+}
+
+func (t *Txn) partitionUnchanged(table *Table, name string) []journal.Condition {
+	return append(t.unchanged(table.partitionKey(name)), t.snapshot.View.PrefixUnchanged(table.filesKey(name)))
+}
+
+// RequirePartition makes the commit fail if another transaction changes the partition or its list of files.
+func (t *Txn) RequirePartition(table *Table, name string) error {
+	subject := table.subject()
+	if name != "" {
+		subject = "partition " + name + " of " + subject
+	}
+	return t.record(change{subject: subject, requires: t.partitionUnchanged(table, name)})
+}
+
+// PutPartition adds a partition, or replaces its definition. One that stops being tracked must have no files.
+func (t *Txn) PutPartition(table *Table, partition Partition) error {
+	return t.changeTable(table, func(w *writer) error { return w.putPartition(table, partition) }, t.partitionUnchanged(table, partition.Name)...)
+}
+
+func (w *writer) putPartition(table *Table, partition Partition) error {
+	w.Put(table.partitionKey(partition.Name), encode(partition))
+	if !table.Tracks(partition) {
+		return nil
+	}
+	return w.folderOf(table).Mkdirs(table.Folder(partition))
+}
+
+// DropPartition drops a partition. A tracked one's folder goes to the trash or, with purge, for good.
+func (t *Txn) DropPartition(table *Table, partition Partition, purge bool) error {
+	return t.changeTable(table, func(w *writer) error {
+		w.Delete(table.partitionKey(partition.Name))
+		w.deleteAll(table.filesKey(partition.Name))
+		if !table.Tracks(partition) {
+			return nil
+		}
+		if err := w.folderOf(table).Discard(table.Folder(partition), purge); err != nil {
+			return err
+		}
+		return w.pruneFolders(table, partition)
+	}, t.partitionUnchanged(table, partition.Name)...)
+}
+
+// pruneFolders removes the folders above a partition that has gone, as far as they are empty.
+func (w *writer) pruneFolders(table *Table, partition Partition) error {
+	for folder := path.Dir(table.Folder(partition)); len(folder) > len(table.Location); folder = path.Dir(folder) {
+		if err := w.folderOf(table).Remove(folder, false); errors.Is(err, dfs.ErrNotEmpty) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// MovePartition makes a partition another one, which is free, of the same table or of one with the same columns. Both are
+// tracked, or neither is.
+func (t *Txn) MovePartition(source *Table, from Partition, target *Table, to Partition) error {
+	requires := append(t.partitionUnchanged(source, from.Name), t.partitionUnchanged(target, to.Name)...)
+	return t.changeTable(source, func(w *writer) error {
+		files, err := loadAll[File](w, source.filesKey(from.Name))
+		if err != nil {
+			return err
+		}
+		w.Delete(source.partitionKey(from.Name))
+		w.deleteAll(source.filesKey(from.Name))
+		w.Put(target.partitionKey(to.Name), encode(to))
+		w.stamp(target.ID)
+		for _, file := range files {
+			if source.ID != target.ID {
+				file = file.movedBetween(source, target)
+			}
+			w.Put(target.filesKey(to.Name)+file.Key, encode(file))
+		}
+		if !source.Tracks(from) || source.Folder(from) == target.Folder(to) {
+			return nil
+		}
+		if err := w.folderOf(target).move(source.Folder(from), target.Folder(to)); err != nil {
+			return err
+		}
+		return w.pruneFolders(source, from)
+	}, append(requires, t.unchanged(target.key())...)...)
+}
+
+// movedBetween gives a file's columns the IDs that the same positions have in another table. One that the source has
+// dropped keeps its name, under no ID, so that it stays hidden.
+func (f File) movedBetween(source, target *Table) File {
+	ids := map[int32]int32{}
+	for i, column := range source.Columns {
+		ids[column.ID] = target.Columns[i].ID
+	}
+	for i := range f.Columns {
+		f.Columns[i].ID = ids[f.Columns[i].ID]
+	}
+	f.Foreign = true
+	return f
+}
+
+// NewFile is a file on its way into a table: staged, with a Receipt, or at Source in the DFS, with its Content.
+type NewFile struct {
+	// Name is a wish: the file is given another if that is taken.
+	File
+	Receipt []byte
+	Source  string
+}
+
+// Append adds files to a partition, and adds the partition if it is new. Only a tracked one takes files. Appends do not
+// conflict with each other.
+func (t *Txn) Append(table *Table, partition Partition, files []NewFile) error {
+	batch := fmt.Sprintf("%016x%s", time.Now().UnixMicro(), rand.Text()[:8])
+	for i := range files {
+		files[i].Key = fmt.Sprintf("%s%06x", batch, i)
+		if files[i].Receipt != nil {
+			var err error
+			if files[i].Content, err = t.remember(files[i].Receipt); err != nil {
+				return err
+			}
+		}
+	}
+	return t.changeTable(table, func(w *writer) error {
+		if err := w.ensurePartition(table, partition); err != nil {
+			return err
+		}
+		for _, file := range files {
+			var err error
+			if file.Name, err = w.placeFile(table, table.Folder(partition), file); err != nil {
+				return err
+			}
+			w.Put(table.filesKey(partition.Name)+file.Key, encode(file.File))
+		}
+		return nil
+	})
+}
+
+func (w *writer) ensurePartition(table *Table, partition Partition) error {
+	if partition.Name == "" {
+		return nil
+	}
+	present, err := load[Partition](w, table.partitionKey(partition.Name))
+	switch {
+	case err != nil:
+		return err
+	case present == nil:
+		return w.putPartition(table, partition)
+	case present.Location != partition.Location:
+		return Conflict("partition " + partition.Name + " of " + table.subject())
+	}
+	return nil
+}
+
+func (w *writer) placeFile(table *Table, folder string, file NewFile) (name string, err error) {
+	if file.Receipt == nil {
+		if err := (folderGuard{}).CheckChange(w.Txn, file.Source); err != nil {
+			return "", err
+		}
+	}
+	return w.folderOf(table).Place(folder, file)
+}
+
+// CopyName is the name that Hive gives a file whose own name is taken. It keeps the extension.
+func CopyName(name string, copies int) string {
+	stem, _, _ := strings.Cut(name, ".")
+	return fmt.Sprintf("%s_copy_%d%s", stem, copies, name[len(stem):])
+}
+
+// Place puts a file into a folder, and returns the name that it got.
+func (e Editor) Place(folder string, file NewFile) (name string, err error) {
+	name = file.Name
+	for copies := 1; ; copies++ {
+		if _, err := e.Stat(folder + "/" + name); errors.Is(err, dfs.ErrNotFound) {
+			break
+		} else if err != nil {
+			return "", err
+		}
+		name = CopyName(file.Name, copies)
+	}
+	if file.Receipt != nil {
+		_, err = e.Publish(folder+"/"+name, file.Receipt)
+		return name, err
+	}
+	source, err := e.File(file.Source)
+	if err != nil {
+		return "", err
+	}
+	if source.Content.Identity() != file.Content.Identity() {
+		return "", Conflict("file " + file.Source)
+	}
+	return name, e.move(file.Source, folder+"/"+name)
+}
+
+// RemoveFiles takes files out of a tracked partition, to the trash or, with purge, for good. The commit fails if another
+// transaction has changed the partition.
+func (t *Txn) RemoveFiles(table *Table, partition Partition, doomed func(File) bool, purge bool) error {
+	if err := t.RequirePartition(table, partition.Name); err != nil {
+		return err
+	}
+	return t.changeTable(table, func(w *writer) error {
+		files, err := loadAll[File](w, table.filesKey(partition.Name))
+		for i := 0; i < len(files) && err == nil; i++ {
+			if doomed(files[i]) {
+				w.Delete(table.filesKey(partition.Name) + files[i].Key)
+				err = w.folderOf(table).Discard(table.Folder(partition)+"/"+files[i].Name, purge)
+			}
+		}
+		return err
+	})
+}

@@ -1,0 +1,166 @@
+package metastore
+
+import (
+	"errors"
+	"fmt"
+	"path"
+
+	"skep/dfs"
+	"skep/internal/journal"
+	"skep/sql/sqlerr"
+)
+
+// Table returns nil if there is none of that name. What is passed to a Txn, or returned by one, must not be changed later.
+func (t *Txn) Table(schema, name string) (*Table, error) {
+	return load[Table](t.state(), tableKey(schema, name))
+}
+
+// Tables lists a schema's tables and views by name.
+func (t *Txn) Tables(schema string) ([]*Table, error) {
+	return loadAll[*Table](t.state(), tableKey(schema, ""))
+}
+
+// Version differs between any two states of a table's definition, partitions and listed files.
+func (t *Txn) Version(table *Table) string {
+	stamp, _ := t.state().Get(table.ID.key(stampPrefix))
+	return string(stamp)
+}
+
+func (t *Table) subject() string { return "table " + t.Name }
+
+// changeTable records a change that holds only if nobody has redefined the table.
+func (t *Txn) changeTable(table *Table, apply func(*writer) error, alsoRequires ...journal.Condition) error {
+	return t.record(change{table.subject(), append(t.unchanged(table.key()), alsoRequires...), func(w *writer) error {
+		w.stamp(table.ID)
+		return apply(w)
+	}})
+}
+
+// RequireContents makes the commit fail if another transaction changes the table in any way.
+func (t *Txn) RequireContents(table *Table) error {
+	return t.record(change{subject: table.subject(), requires: t.unchanged(table.ID.key(stampPrefix))})
+}
+
+// FreeFolder returns the wanted folder if a managed table may have it, and else a free one beside it.
+func (t *Txn) FreeFolder(wanted string) (string, error) {
+	tree := t.Tree(dfs.System)
+	for n, name := 1, wanted; ; n, name = n+1, fmt.Sprintf("%s-%d", wanted, n) {
+		status, err := tree.Stat(name)
+		if errors.Is(err, dfs.ErrNotFound) {
+			return name, nil
+		}
+		if _, owned := t.state().Get(folderKey(name)); err != nil || status.IsDir && !owned && tree.CountChildren(status) == 0 {
+			return name, err
+		}
+	}
+}
+
+// CreateTable adds a table or a view under a free name, in a schema that exists.
+func (t *Txn) CreateTable(table *Table) error {
+	requires := t.unchanged(schemaPrefix+table.Schema, table.ID.key(stampPrefix), folderKey(table.Location))
+	return t.changeTable(table, func(w *writer) error {
+		w.Put(table.key(), encode(table))
+		if !table.ownsFolder() {
+			return nil
+		}
+		editor := w.folderOf(table)
+		if err := w.claimFolder(table); err != nil {
+			return err
+		}
+		return editor.Mkdirs(table.Location)
+	}, requires...)
+}
+
+// claimFolder guards a table's folder, and clears the way for it.
+func (w *writer) claimFolder(table *Table) error {
+	if err := (folderGuard{}).CheckChange(w.Txn, table.Location); err != nil {
+		return err
+	}
+	w.Put(folderKey(table.Location), []byte(table.Schema+"."+table.Name))
+	err := w.folderOf(table).Remove(table.Location, false)
+	switch {
+	case errors.Is(err, dfs.ErrNotEmpty):
+		return Conflict("folder " + table.Location)
+	case errors.Is(err, dfs.ErrNotFound):
+		return nil
+	}
+	return err
+}
+
+// AlterTable replaces a definition. A managed table's folder moves with its Location. A table that becomes external is
+// what its folder holds from then on.
+func (t *Txn) AlterTable(old, table *Table) error {
+	var requires []journal.Condition
+	if table.key() != old.key() {
+		requires = t.unchanged(table.key(), schemaPrefix+table.Schema, folderKey(table.Location))
+	}
+	return t.changeTable(old, func(w *writer) error {
+		w.Delete(old.key())
+		w.Put(table.key(), encode(table))
+		if !old.ownsFolder() {
+			return nil
+		}
+		w.Delete(folderKey(old.Location))
+		switch {
+		case !table.ownsFolder():
+			w.deleteAll(table.ID.key(filePrefix))
+		case table.Location != old.Location:
+			if err := w.claimFolder(table); err != nil {
+				return err
+			}
+			return w.folderOf(table).move(old.Location, table.Location)
+		default:
+			w.Put(folderKey(table.Location), []byte(table.Schema+"."+table.Name))
+		}
+		return nil
+	}, requires...)
+}
+
+func (e Editor) move(from, to string) error {
+	if err := e.Mkdirs(path.Dir(to)); err != nil {
+		return err
+	}
+	return e.Rename(from, to)
+}
+
+// DropTable drops a table or a view. A managed table's folder goes to the trash or, with purge, for good.
+func (t *Txn) DropTable(table *Table, purge bool) error {
+	return t.changeTable(table, func(w *writer) error {
+		w.Delete(table.key())
+		w.Delete(table.ID.key(stampPrefix))
+		w.deleteAll(table.ID.key(partitionPrefix))
+		w.deleteAll(table.ID.key(filePrefix))
+		if !table.ownsFolder() {
+			return nil
+		}
+		w.Delete(folderKey(table.Location))
+		return w.folderOf(table).Discard(table.Location, purge)
+	})
+}
+
+func (w *writer) deleteAll(prefix string) {
+	for key := range w.Scan(prefix) {
+		w.Delete(key)
+	}
+}
+
+func folderKey(folder string) string { return folderPrefix + folder + "/" }
+
+// folderGuard keeps the DFS from changing what a managed table's folder holds, or from moving it.
+type folderGuard struct{}
+
+func (folderGuard) CheckChange(state journal.Reader, name string) error {
+	refuse := func(table []byte) error {
+		return sqlerr.New(sqlerr.InsufficientPrivilege, "cannot change %s: the managed table %s keeps its files there", name, table).
+			WithHint("Use LOAD DATA, INSERT, TRUNCATE, ALTER TABLE or DROP TABLE on %s.", table)
+	}
+	for folder := path.Dir(name); folder != "/" && folder != "."; folder = path.Dir(folder) {
+		if table, owned := state.Get(folderKey(folder)); owned {
+			return refuse(table)
+		}
+	}
+	for _, table := range state.Scan(folderKey(path.Clean("/" + name))) {
+		return refuse(table)
+	}
+	return nil
+}

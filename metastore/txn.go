@@ -1,0 +1,276 @@
+// Package metastore keeps schemas, tables, partitions and the files of managed tables in the journal, and changes them in
+// transactions that carry the matching changes to the DFS. It leaves names' resolution, privileges and formats to engine.
+package metastore
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+
+	"skep/dfs"
+	"skep/internal/journal"
+	"skep/sql/sqlerr"
+)
+
+// Store is the metastore as one master serves it.
+type Store struct {
+	journal *journal.Journal
+	fs      *dfs.FS
+}
+
+// New opens the metastore, and has the DFS refuse changes to managed tables' folders.
+func New(j *journal.Journal, fs *dfs.FS) *Store {
+	fs.SetGuard(folderGuard{})
+	return &Store{j, fs}
+}
+
+// Txn is a snapshot with a private list of changes. It is for one goroutine, and must be committed or rolled back.
+//
+// Each change is applied at once to a draft, which later reads see. Commit applies them all again to the newest state, so
+// that writers meet only where a change has asked that something stay as the snapshot has it. After an error the draft may
+// hold half a change: the transaction must be rolled back, wholly or to a Mark.
+type Txn struct {
+	store    *Store
+	snapshot *dfs.Snapshot
+	draft    *journal.Txn
+	changes  []change
+	staging  *dfs.Staging
+	// receipts holds this transaction's new files, by the identity of their content.
+	receipts map[string][]byte
+	holders  int
+}
+
+type change struct {
+	// subject names, for a message, what must not have changed.
+	subject  string
+	requires []journal.Condition
+	apply    func(*writer) error
+}
+
+// writer is where a change is applied: to the draft, or to the commit.
+type writer struct {
+	*journal.Txn
+	fs      *dfs.FS
+	isDraft bool
+}
+
+// Begin starts a transaction that sees every acknowledged commit.
+func (s *Store) Begin(ctx context.Context) (*Txn, error) {
+	snapshot, err := s.fs.Snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &Txn{store: s, snapshot: snapshot, holders: 1}, nil
+}
+
+func (t *Txn) state() journal.Reader {
+	if t.draft != nil {
+		return t.draft
+	}
+	return t.snapshot.View
+}
+
+func (t *Txn) record(c change) error {
+	if t.draft == nil {
+		t.draft = t.snapshot.View.Begin()
+	}
+	t.changes = append(t.changes, c)
+	if c.apply == nil {
+		return nil
+	}
+	return c.apply(&writer{t.draft, t.store.fs, true})
+}
+
+func (t *Txn) unchanged(keys ...string) []journal.Condition {
+	conditions := make([]journal.Condition, len(keys))
+	for i, key := range keys {
+		conditions[i] = t.snapshot.View.Unchanged(key)
+	}
+	return conditions
+}
+
+// Mark is a point in a transaction. Its zero value is the start.
+type Mark int
+
+// Mark returns the present point.
+func (t *Txn) Mark() Mark { return Mark(len(t.changes)) }
+
+// RollbackTo undoes the changes since a mark.
+func (t *Txn) RollbackTo(mark Mark) error {
+	kept := t.changes[:mark]
+	t.draft, t.changes = nil, nil
+	for _, c := range kept {
+		if err := t.record(c); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Conflict is the error of a transaction that another has overtaken.
+func Conflict(subject string) error {
+	return sqlerr.New(sqlerr.SerializationFailure, "could not serialize access: %s was changed by another transaction", subject).
+		WithHint("Run the transaction again.")
+}
+
+// Commit publishes every change in one journal entry, or none, and ends the transaction.
+func (t *Txn) Commit(ctx context.Context) error {
+	defer t.Rollback()
+	if len(t.changes) == 0 {
+		return nil
+	}
+	return t.store.journal.Update(ctx, t.replay)
+}
+
+func (t *Txn) replay(txn *journal.Txn) error {
+	for _, c := range t.changes {
+		for _, required := range c.requires {
+			observe := txn.Base().Unchanged
+			if required.Prefix {
+				observe = txn.Base().PrefixUnchanged
+			}
+			if observe(required.Key) != required {
+				return Conflict(c.subject)
+			}
+			txn.Require(required)
+		}
+	}
+	w := &writer{Txn: txn, fs: t.store.fs}
+	for _, c := range t.changes {
+		if c.apply == nil {
+			continue
+		}
+		// It worked on the draft, so a path that is now missing or taken is another's doing.
+		if err := c.apply(w); errors.Is(err, dfs.ErrNotFound) || errors.Is(err, dfs.ErrExists) {
+			return Conflict(c.subject)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Rollback ends the transaction, and gives up the files that it has not published. It does nothing after Commit.
+func (t *Txn) Rollback() {
+	if t.store == nil {
+		return
+	}
+	if t.staging != nil {
+		t.staging.Close()
+	}
+	t.store, t.changes, t.draft = nil, nil, nil
+	t.release()
+}
+
+// Hold keeps the snapshot's files readable after the transaction has ended, until release is called.
+func (t *Txn) Hold() (release func()) {
+	t.holders++
+	return t.release
+}
+
+func (t *Txn) release() {
+	if t.holders--; t.holders == 0 {
+		t.snapshot.Release()
+	}
+}
+
+func (t *Txn) stage(ctx context.Context) (err error) {
+	if t.staging == nil {
+		t.staging, err = t.store.fs.Stage(ctx, dfs.Layout{})
+	}
+	return err
+}
+
+// StagingToken lets tasks write files that this transaction can publish.
+func (t *Txn) StagingToken(ctx context.Context) ([]byte, error) {
+	if err := t.stage(ctx); err != nil {
+		return nil, err
+	}
+	return t.staging.Token(), nil
+}
+
+// Upload stores each stream as a file that this transaction can publish, and returns the receipts.
+func (t *Txn) Upload(ctx context.Context, count int, write func(i int, file io.Writer) error) ([][]byte, error) {
+	token, err := t.StagingToken(ctx)
+	if err != nil {
+		return nil, err
+	}
+	output, receipts := t.store.fs.Client().Stage(ctx, token), make([][]byte, count)
+	for i := range receipts {
+		file, err := output.Create()
+		if err != nil {
+			return nil, err
+		}
+		if err = write(i, file); err == nil {
+			receipts[i], err = file.Finish()
+		}
+		if err != nil {
+			file.Abort()
+			return nil, err
+		}
+	}
+	return receipts, output.Sync()
+}
+
+func (t *Txn) remember(receipt []byte) (dfs.Content, error) {
+	content, err := dfs.ReceiptContent(receipt)
+	if t.receipts == nil {
+		t.receipts = map[string][]byte{}
+	}
+	t.receipts[content.Identity()] = receipt
+	return content, err
+}
+
+// Locate finds the blocks of a file that the transaction sees, its own new ones included.
+func (t *Txn) Locate(content dfs.Content) (dfs.Location, error) {
+	if receipt := t.receipts[content.Identity()]; receipt != nil {
+		return dfs.LocateStaged(receipt)
+	}
+	return t.store.fs.Locate(content)
+}
+
+// Tree reads the DFS as the transaction sees it.
+func (t *Txn) Tree(who dfs.Principal) dfs.Tree { return dfs.NewTree(t.state(), who) }
+
+// Editor changes the DFS within a transaction.
+type Editor struct {
+	*dfs.Editor
+	isDraft bool
+}
+
+// Publish gives a staged file a name.
+func (e Editor) Publish(name string, receipt []byte) (dfs.Status, error) {
+	if e.isDraft {
+		return e.Preview(name, receipt)
+	}
+	return e.Editor.Publish(name, receipt)
+}
+
+// Discard moves a path to the trash or, with purge, deletes it.
+func (e Editor) Discard(name string, purge bool) error {
+	if purge {
+		return e.Remove(name, true)
+	}
+	_, err := e.Trash(name)
+	return err
+}
+
+// EditFiles changes the DFS outside managed tables' folders. edit runs now and again at the commit, and may publish the
+// given receipts.
+func (t *Txn) EditFiles(who dfs.Principal, subject string, receipts [][]byte, edit func(Editor) error) error {
+	for _, receipt := range receipts {
+		if _, err := t.remember(receipt); err != nil {
+			return err
+		}
+	}
+	return t.record(change{subject: subject, apply: func(w *writer) error { return edit(Editor{w.fs.Edit(w.Txn, who), w.isDraft}) }})
+}
+
+// folderOf edits the folder of a managed table, whose files belong to the table's owner.
+func (w *writer) folderOf(table *Table) Editor {
+	return Editor{w.fs.Edit(w.Txn, dfs.Principal{Name: table.Owner, Superuser: true}).Unguarded(), w.isDraft}
+}
+
+// stamp notes that an object has changed. It reads nothing, so that appends do not meet here.
+func (w *writer) stamp(id ID) { w.Put(id.key(stampPrefix), []byte(rand.Text())) }
