@@ -1,5 +1,136 @@
 // Package plan is the physical plan: plain data that the planner makes and tasks run.
 package plan
 
-// Job is a DAG of stages.
-type Job struct{}
+import (
+	"skep/exec/files"
+	"skep/sql/types"
+)
+
+// Job is a DAG of stages, listed so that each follows those that it reads.
+type Job struct {
+	Stages []*Stage
+	// Targets has an entry for each table or folder that the job writes.
+	Targets []Target
+	// Describe gives, for EXPLAIN, a line for each step of a stage: its source, each operator, and its sink.
+	Describe func(stage int) []string
+}
+
+// Target is what the job's driver must know of something written.
+type Target struct {
+	// Candidates lists, by FileNumber, the identities of the files that the job may replace.
+	Candidates    []string
+	MaxPartitions int
+}
+
+// Stage is one pipeline, run by several tasks: rows go from Source through Operators to Sink.
+type Stage struct {
+	Name      string      `cbor:"-"`
+	Tasks     int         `cbor:"-"`
+	Splits    []Split     `cbor:"-"`
+	Inputs    []Input     `cbor:"-"`
+	Loop      *Loop       `cbor:"-"`
+	Outputs   []int       `cbor:"1,keyasint,omitempty"`
+	Source    Source      `cbor:"2,keyasint"`
+	Operators []Operator  `cbor:"3,keyasint,omitempty"`
+	Sink      Sink        `cbor:"4,keyasint"`
+	Tables    []JoinTable `cbor:"5,keyasint,omitempty"`
+	// Unrepeatable is set if a second run may give other rows.
+	Unrepeatable bool `cbor:"-"`
+}
+
+// Loop marks the stage that ends one round of a recursive query. While that stage has output, the stages from First
+// to it run again, reading it in place of Seed. Later stages read the output of all its rounds.
+type Loop struct {
+	First, Seed int
+}
+
+// EdgeKind is how rows are spread over the tasks of the next stage.
+type EdgeKind uint8
+
+// The edge kinds.
+const (
+	// Gather sends all rows to one task.
+	Gather EdgeKind = iota
+	// Broadcast sends all rows to every task.
+	Broadcast
+	// Hash sends rows with equal keys to one task.
+	Hash
+	// Spread sends each row to any one task.
+	Spread
+)
+
+func (k EdgeKind) String() string { return [...]string{"gather", "broadcast", "hash", "spread"}[k] }
+
+// Input is an edge into a stage.
+type Input struct {
+	Kind EdgeKind
+	From []OutputRef
+}
+
+// OutputRef names an output of a stage, by the stage's place in the job.
+type OutputRef struct{ Stage, Output int }
+
+// Source is where a stage's rows come from. Exactly one field is set.
+type Source struct {
+	Scan      *Scan      `cbor:"1,keyasint,omitempty"`
+	Values    *Values    `cbor:"2,keyasint,omitempty"`
+	Shuffle   *Shuffle   `cbor:"3,keyasint,omitempty"`
+	BuildRows *BuildRows `cbor:"4,keyasint,omitempty"`
+}
+
+// Values is constant rows.
+type Values struct {
+	Types []types.Type    `cbor:"1,keyasint,omitempty"`
+	Rows  [][]types.Value `cbor:"2,keyasint,omitempty"`
+}
+
+// Shuffle reads an input.
+type Shuffle struct {
+	Input int
+	Types []types.Type
+}
+
+// BuildRows reads a join's build side again, with a last column that says whether each row found a match. The marks
+// are the output of the stages that probed it.
+type BuildRows struct {
+	Table int
+	Marks int
+}
+
+// JoinTable is a hash table over an input.
+type JoinTable struct {
+	// ID is unique in the job. A worker builds a broadcast table once, whichever stages use it.
+	ID        int
+	Input     int
+	Broadcast bool
+	Types     []types.Type
+	Keys      []Column
+	// NullSafe says, for each key, whether NULL matches NULL.
+	NullSafe []bool
+}
+
+// Sink is where a stage's rows go. With no field set, they are dropped.
+type Sink struct {
+	Client   bool      `cbor:"1,keyasint,omitempty"`
+	Exchange *Exchange `cbor:"2,keyasint,omitempty"`
+	Write    *Write    `cbor:"3,keyasint,omitempty"`
+	Replace  *Replace  `cbor:"4,keyasint,omitempty"`
+}
+
+// Exchange writes an output of the stage.
+type Exchange struct {
+	Kind   EdgeKind
+	Output int
+	Keys   []Column
+}
+
+// Write stores rows in new files. The rows hold the stored columns, then the partition columns.
+type Write struct {
+	Target        int
+	Columns       []files.Column
+	Format        files.Format
+	MaxPartitions int
+}
+
+// Replace reports what an UPDATE, DELETE or MERGE changes. Its rows hold a FileNumber, or NULL, and a count of rows.
+type Replace struct{ Target int }

@@ -1,0 +1,244 @@
+package expr
+
+import (
+	"slices"
+
+	"skep/exec/function"
+	"skep/exec/plan"
+	"skep/exec/vector"
+	"skep/sql/types"
+)
+
+// Branch evaluates one expression on some rows of a batch, so that the other rows cost nothing and raise no error.
+type Branch struct {
+	program *Program
+	columns []plan.Column
+	narrow  vector.Batch
+	picked  []vector.Vector
+}
+
+// NewBranch prepares e.
+func NewBranch(env function.Env, e *plan.Expr) (*Branch, error) {
+	b := &Branch{columns: e.Columns()}
+	b.narrow.Columns, b.picked = make([]*vector.Vector, len(b.columns)), make([]vector.Vector, len(b.columns))
+	var err error
+	b.program, err = Compile(env, e.Renumber(func(column plan.Column) plan.Column {
+		position, _ := slices.BinarySearch(b.columns, column)
+		return plan.Column(position)
+	}))
+	return b, err
+}
+
+func compileBranches(env function.Env, exprs []*plan.Expr) ([]*Branch, error) {
+	branches := make([]*Branch, len(exprs))
+	for i, e := range exprs {
+		var err error
+		if branches[i], err = NewBranch(env, e); err != nil {
+			return nil, err
+		}
+	}
+	return branches, nil
+}
+
+// Columns lists the columns that the expression reads. No other column of a batch need be set.
+func (b *Branch) Columns() []plan.Column { return b.columns }
+
+// Eval gives a value for each of rows, which are in rising order and not empty.
+func (b *Branch) Eval(in *vector.Batch, rows []int32) (*vector.Vector, error) {
+	b.narrow.Len = len(rows)
+	for i, column := range b.columns {
+		source := in.Columns[column]
+		if len(rows) < in.Len {
+			b.picked[i].Type = source.Type
+			b.picked[i].Gather(source, rows)
+			source = &b.picked[i]
+		}
+		b.narrow.Columns[i] = source
+	}
+	out, err := b.program.Eval(&b.narrow)
+	if err != nil {
+		return nil, err
+	}
+	return out.Columns[0], nil
+}
+
+// KeepTrue appends to out[:0] each rows[i] for which condition's row i is true. Out may be rows.
+//
+//go:noinline
+func KeepTrue(out, rows []int32, condition *vector.Vector) []int32 {
+	out = vector.Resize(out, len(rows))
+	values, n := condition.Ints[:len(rows)], 0
+	if condition.Nulls == nil {
+		for i, row := range rows {
+			out[n] = row
+			n += int(values[i] & 1)
+		}
+		return out[:n]
+	}
+	nulls := condition.Nulls[:len(rows)]
+	for i, row := range rows {
+		out[n] = row
+		n += int(values[i]) & vector.Bit(!nulls[i])
+	}
+	return out[:n]
+}
+
+// logicNode is AND or OR. An operand sees only the rows that those before it left undecided.
+type logicNode struct {
+	operands  []*Branch
+	decisive  int64
+	undecided []int32
+	out       *vector.Vector
+}
+
+func (n *logicNode) eval(in *vector.Batch) (*vector.Vector, error) {
+	n.out.Reset(in.Len)
+	for i := range n.out.Ints {
+		n.out.Ints[i] = n.decisive
+	}
+	n.undecided = vector.Resize(n.undecided, in.Len)
+	rows := vector.AllRows(in.Len)
+	var unknown []bool
+	for _, operand := range n.operands {
+		value, err := operand.Eval(in, rows)
+		if err != nil {
+			return nil, err
+		}
+		if value.Nulls != nil {
+			unknown = n.out.WritableNulls()
+		}
+		if rows = keepUndecided(n.undecided, rows, value, n.decisive, unknown); len(rows) == 0 {
+			break
+		}
+	}
+	for _, row := range rows {
+		n.out.Ints[row] = 1 - n.decisive
+	}
+	return n.out, nil
+}
+
+//go:noinline
+func keepUndecided(out, rows []int32, value *vector.Vector, decisive int64, unknown []bool) []int32 {
+	values, n := value.Ints[:len(rows)], 0
+	if unknown == nil {
+		for i, row := range rows {
+			out[n] = row
+			n += int((values[i] ^ decisive) & 1)
+		}
+		return out[:n]
+	}
+	for i, row := range rows {
+		null := value.IsNull(i)
+		undecided := null || values[i] != decisive
+		unknown[row] = undecided && (unknown[row] || null)
+		out[n] = row
+		n += vector.Bit(undecided)
+	}
+	return out[:n]
+}
+
+// assembly puts together a vector whose rows come from several others.
+type assembly struct {
+	pool, out *vector.Vector
+	places    []int32
+}
+
+func newAssembly(t types.Type) assembly {
+	return assembly{pool: &vector.Vector{Type: t}, out: &vector.Vector{Type: t}}
+}
+
+func (a *assembly) start(rows int) {
+	a.pool.Reset(0)
+	a.places = vector.Resize(a.places, rows)
+}
+
+func (a *assembly) add(values *vector.Vector, rows []int32) {
+	for i, row := range rows {
+		a.places[row] = int32(a.pool.Len + i)
+	}
+	a.pool.Append(values)
+}
+
+func (a *assembly) finish() *vector.Vector {
+	a.out.Gather(a.pool, a.places)
+	return a.out
+}
+
+type caseNode struct {
+	branches         []*Branch
+	result           assembly
+	taken, remaining []int32
+}
+
+func (n *caseNode) eval(in *vector.Batch) (*vector.Vector, error) {
+	n.result.start(in.Len)
+	n.remaining = vector.Resize(n.remaining, in.Len)
+	rows := vector.AllRows(in.Len)
+	for i := 0; len(rows) > 0; i += 2 {
+		taken, result := rows, n.branches[i]
+		if i+1 < len(n.branches) {
+			condition, err := n.branches[i].Eval(in, rows)
+			if err != nil {
+				return nil, err
+			}
+			n.taken = KeepTrue(n.taken, rows, condition)
+			taken, result, rows = n.taken, n.branches[i+1], keepNotTrue(n.remaining, rows, condition)
+		} else {
+			rows = nil
+		}
+		if len(taken) == 0 {
+			continue
+		}
+		values, err := result.Eval(in, taken)
+		if err != nil {
+			return nil, err
+		}
+		n.result.add(values, taken)
+	}
+	return n.result.finish(), nil
+}
+
+//go:noinline
+func keepNotTrue(out, rows []int32, condition *vector.Vector) []int32 {
+	values, n := condition.Ints[:len(rows)], 0
+	for i, row := range rows {
+		out[n] = row
+		n += int(^values[i]&1) | vector.Bit(condition.IsNull(i))
+	}
+	return out[:n]
+}
+
+type coalesceNode struct {
+	first     *slot
+	rest      []*Branch
+	view      retyped
+	result    assembly
+	remaining []int32
+}
+
+func (n *coalesceNode) eval(in *vector.Batch) (*vector.Vector, error) {
+	values := n.first.value
+	if values.Nulls == nil || len(n.rest) == 0 {
+		return n.view.of(values), nil
+	}
+	n.result.start(in.Len)
+	n.remaining = vector.Resize(n.remaining, in.Len)
+	rows := vector.AllRows(in.Len)
+	n.result.add(values, rows)
+	for _, branch := range n.rest {
+		missing := 0
+		for i, null := range values.Nulls {
+			n.remaining[missing] = rows[i]
+			missing += vector.Bit(null)
+		}
+		if rows = n.remaining[:missing]; missing == 0 {
+			break
+		}
+		var err error
+		if values, err = branch.Eval(in, rows); err != nil {
+			return nil, err
+		}
+		n.result.add(values, rows)
+	}
+	return n.result.finish(), nil
+}

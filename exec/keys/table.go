@@ -1,0 +1,159 @@
+package keys
+
+import (
+	"math/bits"
+
+	"skep/exec/vector"
+)
+
+// Missing is the id of a key that a table does not hold.
+const Missing = -1
+
+// Scratch is one goroutine's working space for look-ups.
+type Scratch struct {
+	words                        []uint64
+	places                       []uint32
+	pending, candidates, created []int32
+}
+
+// table numbers keys of any types, in which NULL equals NULL. A slot holds 32 bits of hash, and the key's id plus one.
+type table struct {
+	keys  *vector.Batch
+	slots []uint64
+}
+
+func slotsFor(count int) int { return 1 << bits.Len(uint(max(2*count-1, 15))) }
+
+func (t *table) reserve(count int) {
+	if 2*count <= len(t.slots) {
+		return
+	}
+	old := t.slots
+	t.slots = make([]uint64, slotsFor(max(count, len(old)*3/2)))
+	for _, slot := range old {
+		if slot != 0 {
+			t.place(slot)
+		}
+	}
+}
+
+func (t *table) place(slot uint64) {
+	mask := uint64(len(t.slots) - 1)
+	at := slot >> 32 & mask
+	for t.slots[at] != 0 {
+		at = (at + 1) & mask
+	}
+	t.slots[at] = slot
+}
+
+// indexKeys makes slots for keys that are stored already, and are all different.
+func (t *table) indexKeys() {
+	t.slots = make([]uint64, slotsFor(t.keys.Len))
+	for id, hash := range Hash(nil, t.keys.Columns, t.keys.Len) {
+		t.place(hash<<32 | uint64(id+1))
+	}
+}
+
+// look sets ids. With insert it adds the keys that it lacks; without, it only reads the table.
+func (t *table) look(in *vector.Batch, ids []int32, insert bool, s *Scratch) {
+	if insert {
+		t.reserve(t.keys.Len + in.Len)
+	}
+	s.words = Hash(s.words, in.Columns, in.Len)
+	s.places = vector.Resize(s.places, in.Len)
+	for i, hash := range s.words {
+		s.places[i] = uint32(hash)
+	}
+	s.pending = append(s.pending[:0], vector.AllRows(in.Len)...)
+	for len(s.pending) > 0 {
+		t.probe(ids, insert, s)
+		if insert {
+			t.keys.AppendRows(in, s.created)
+		}
+		s.pending = s.pending[:0]
+		equal := s.candidates
+		for c, column := range in.Columns {
+			equal, s.pending = splitEqual(equal, s.pending, column, t.keys.Columns[c], ids)
+		}
+	}
+}
+
+// probe moves each pending row to an empty slot, or to one with its hash, which makes it a candidate for comparison.
+func (t *table) probe(ids []int32, insert bool, s *Scratch) {
+	slots, mask := t.slots, uint32(len(t.slots)-1)
+	candidates, created := s.candidates[:0], s.created[:0]
+	for _, row := range s.pending {
+		tag := uint32(s.words[row])
+		at := s.places[row] & mask
+		for slots[at] != 0 && uint32(slots[at]>>32) != tag {
+			at = (at + 1) & mask
+		}
+		ids[row] = int32(slots[at]) - 1
+		if slots[at] != 0 {
+			s.places[row] = at + 1
+			candidates = append(candidates, row)
+		} else if insert {
+			ids[row] = int32(t.keys.Len + len(created))
+			slots[at] = uint64(tag)<<32 | uint64(ids[row]+1)
+			created = append(created, row)
+		}
+	}
+	s.candidates, s.created = candidates, created
+}
+
+// wordTable numbers keys that have been packed into one word.
+type wordTable struct {
+	slots []wordSlot
+	shift uint
+}
+
+// wordSlot is empty if next, the key's id plus one, is zero.
+type wordSlot struct {
+	word uint64
+	next int32
+}
+
+func newWordTable(count int) wordTable {
+	size := slotsFor(count)
+	return wordTable{slots: make([]wordSlot, size), shift: uint(64 - bits.TrailingZeros(uint(size)))}
+}
+
+// insert gives new words the ids from count up, and appends their rows to created. The table must have room.
+//
+//go:noinline
+func (t *wordTable) insert(words []uint64, ids []int32, count int32, created []int32) []int32 {
+	slots, mask, shift := t.slots, uint64(len(t.slots)-1), t.shift&63
+	ids = ids[:len(words)]
+	for i, word := range words {
+		at := scatter(word) >> shift
+		for slots[at].next != 0 && slots[at].word != word {
+			at = (at + 1) & mask
+		}
+		if slots[at].next == 0 {
+			count++
+			slots[at] = wordSlot{word: word, next: count}
+			created = append(created, int32(i))
+		}
+		ids[i] = slots[at].next - 1
+	}
+	return created
+}
+
+//go:noinline
+func (t *wordTable) find(words []uint64, ids []int32) {
+	slots, mask, shift := t.slots, uint64(len(t.slots)-1), t.shift&63
+	ids = ids[:len(words)]
+	for i, word := range words {
+		at := scatter(word) >> shift
+		for slots[at].word != word && slots[at].next != 0 {
+			at = (at + 1) & mask
+		}
+		ids[i] = slots[at].next - 1
+	}
+}
+
+// scatter has its own multiplier, because a reducer's keys all share the upper bits of Hash.
+func scatter(word uint64) uint64 {
+	word *= 0xD6E8FEB86659FD93
+	return (word ^ word>>32) * 0xD6E8FEB86659FD93
+}
