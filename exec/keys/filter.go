@@ -17,7 +17,8 @@ type Filter struct {
 	bloom []uint64
 }
 
-func newFilter(column *vector.Vector) *Filter {
+// NewFilter describes the values of a column.
+func NewFilter(column *vector.Vector) *Filter {
 	f := &Filter{}
 	if column.Type.Layout() == types.LayoutInt && column.Highs == nil {
 		f.HasRange = true

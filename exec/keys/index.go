@@ -72,7 +72,9 @@ func dropNulls(ids []int32, nulls []bool) {
 }
 
 // fitsBitmap reports whether a bit for each possible key costs little beside the rows themselves.
-func fitsBitmap(span uint64, rows int) bool { return span <= max(min(1024*uint64(rows), 1<<26), 64*uint64(rows), 1<<16) }
+func fitsBitmap(span uint64, rows int) bool {
+	return span <= max(min(1024*uint64(rows), 1<<26), 64*uint64(rows), 1<<16)
+}
 
 // layOut gives the number of possible words, if the keys fit in one.
 func (x *Index) layOut(in *vector.Batch, nullSafe []bool) (words uint64, ok bool) {
@@ -175,7 +177,7 @@ func findRanks[T int64 | uint64](bitmap []uint64, ranks []int32, values []T, low
 // Filter describes the values of one key column, reusing the index's bitmap where it can.
 func (x *Index) Filter(column *vector.Vector) *Filter {
 	if x.bitmap == nil || len(x.fields) != 1 {
-		return newFilter(column)
+		return NewFilter(column)
 	}
 	field := x.fields[0]
 	return &Filter{Bits: x.bitmap.Bits, HasRange: true, Low: field.low, High: field.low + int64(field.span-1), Full: uint64(x.count) == field.span}

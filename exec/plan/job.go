@@ -68,7 +68,11 @@ type Input struct {
 }
 
 // OutputRef names an output of a stage, by the stage's place in the job.
-type OutputRef struct{ Stage, Output int }
+type OutputRef struct {
+	Stage, Output int
+	// AllRounds, within a loop, reads its seed together with every round so far.
+	AllRounds bool
+}
 
 // Source is where a stage's rows come from. Exactly one field is set.
 type Source struct {

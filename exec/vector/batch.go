@@ -1,6 +1,10 @@
 package vector
 
-import "skep/sql/types"
+import (
+	"unsafe"
+
+	"skep/sql/types"
+)
 
 // Batch is some rows of several columns. It may have rows and no columns.
 type Batch struct {
@@ -100,4 +104,9 @@ func Bit(b bool) int {
 		return 1
 	}
 	return 0
+}
+
+// BoolBytes views flags as the bytes 0 and 1.
+func BoolBytes(flags []bool) []uint8 {
+	return unsafe.Slice((*uint8)(unsafe.Pointer(unsafe.SliceData(flags))), len(flags))
 }

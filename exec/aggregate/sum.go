@@ -1,0 +1,290 @@
+package aggregate
+
+import (
+	"fmt"
+	"math"
+
+	"skep/exec/function"
+	"skep/exec/vector"
+	"skep/sql/dialect"
+	"skep/sql/sqlerr"
+	"skep/sql/types"
+)
+
+func init() {
+	declare(&Function{
+		ID: Count, Usage: "count(*), count(x, ...)", Summary: "The number of rows, or of those in which no argument is NULL.",
+		Example: "SELECT count(x) FROM (VALUES (1), (NULL), (3)) t(x)", Result: "2",
+		MaxArgs: math.MaxInt,
+		Types: func(args []function.Arg, _ *dialect.Features) ([]types.Type, types.Type, error) {
+			return typesOf(args), types.BigInt, nil
+		},
+		New: func([]function.Arg, types.Type) Accumulator { return &counter{} },
+	}, &Function{
+		ID: Sum, Usage: "sum(x)", Summary: "The total. It is exact for integers and decimals, and an error if it does not fit.",
+		Example: "SELECT sum(x) FROM (VALUES (1), (NULL), (3)) t(x)", Result: "4",
+		MinArgs: 1, MaxArgs: 1, Types: sumTypes,
+		New: func(_ []function.Arg, result types.Type) Accumulator {
+			if result.IsFloating() {
+				return &floatSum{}
+			}
+			return &exactSum{}
+		},
+	}, &Function{
+		ID: Avg, Names: []string{"avg", "mean"}, Usage: "avg(x)", Summary: "The mean.",
+		Example: "SELECT avg(x) FROM (VALUES (1), (NULL), (4)) t(x)", Result: "2.5",
+		MinArgs: 1, MaxArgs: 1, Types: avgTypes,
+	})
+}
+
+// number is the type in which an argument is added up.
+func number(arg function.Arg, d *dialect.Features) (types.Type, error) {
+	switch t := arg.Type; {
+	case t.IsInteger() || t.Kind == types.KindDecimal:
+		return t, nil
+	case t.IsFloating() || t.Kind == types.KindNull || arg.Untyped || (t.IsText() || t.Kind == types.KindTimestamp) && d.ImplicitTextConversion:
+		return types.Double, nil
+	}
+	return types.Type{}, fmt.Errorf("%s is not a number", arg.Type)
+}
+
+func sumTypes(args []function.Arg, d *dialect.Features) ([]types.Type, types.Type, error) {
+	t, err := number(args[0], d)
+	if kind := args[0].Type.Kind; kind == types.KindIntervalDayTime || kind == types.KindIntervalYearMonth {
+		t, err = args[0].Type, nil
+	}
+	result := t
+	switch {
+	case t.Kind == types.KindDecimal && d.HiveDecimalScale:
+		result = types.Decimal(min(int(t.Precision)+10, types.MaxPrecision), int(t.Scale))
+	case t.Kind == types.KindDecimal || t.Kind == types.KindBigInt && !d.HiveFunctions:
+		result = types.Decimal(types.MaxPrecision, int(t.Scale))
+	case t.IsInteger():
+		result = types.BigInt
+	}
+	return []types.Type{t}, result, err
+}
+
+func avgTypes(args []function.Arg, d *dialect.Features) ([]types.Type, types.Type, error) {
+	t, err := number(args[0], d)
+	whole, scale := int(t.Precision)-int(t.Scale), int(t.Scale)
+	if t.IsInteger() {
+		whole = 19
+	}
+	switch {
+	case t.IsFloating() || t.IsInteger() && d.HiveDecimalScale:
+		return []types.Type{t}, types.Double, err
+	case d.HiveDecimalScale:
+		scale = min(scale+4, types.MaxPrecision-whole)
+	default:
+		scale = max(scale, 16)
+	}
+	return []types.Type{t}, types.Decimal(min(whole+scale, types.MaxPrecision), scale), err
+}
+
+type counter struct {
+	counts []int64
+	nulls  vector.Vector
+}
+
+func (c *counter) Grow(groups int)          { c.counts = grow(c.counts, groups) }
+func (c *counter) Size() int64              { return 8 * int64(cap(c.counts)) }
+func (c *counter) StateTypes() []types.Type { return []types.Type{types.BigInt} }
+
+func (c *counter) Update(groups []int32, args *vector.Batch) error {
+	c.nulls.Len, c.nulls.Nulls = args.Len, nil
+	for _, arg := range args.Columns {
+		c.nulls.AddNulls(arg.Nulls)
+	}
+	switch {
+	case c.nulls.Nulls != nil:
+		for row, null := range c.nulls.Nulls {
+			c.counts[groupOf(groups, row)] += int64(vector.Bit(!null))
+		}
+	case groups == nil:
+		c.counts[0] += int64(args.Len)
+	default:
+		countRows(c.counts, groups)
+	}
+	return nil
+}
+
+//go:noinline
+func countRows(counts []int64, groups []int32) {
+	for _, group := range groups {
+		counts[group]++
+	}
+}
+
+func (c *counter) Merge(groups []int32, state *vector.Batch) error {
+	for row, count := range state.Columns[0].Ints {
+		c.counts[groupOf(groups, row)] += count
+	}
+	return nil
+}
+
+func (c *counter) State(first int, out []*vector.Vector) { copy(out[0].Ints, c.counts[first:]) }
+
+func (c *counter) Final(first int, out *vector.Vector) error {
+	copy(out.Ints, c.counts[first:])
+	return nil
+}
+
+// exactSum adds in int64. A group's total is lows + carries<<64, and carries exists only once something has overflowed.
+type exactSum struct {
+	lows, carries []int64
+	presence      presence
+	zeroed        []int64
+}
+
+var errSumOverflow = sqlerr.New(sqlerr.NumericValueOutOfRange, "a sum is too large for its type").
+	WithHint("Cast the argument to DECIMAL(38, s) or to DOUBLE.")
+
+func (s *exactSum) Grow(groups int) {
+	s.presence.grow(groups)
+	if s.lows = grow(s.lows, groups); s.carries != nil {
+		s.carries = grow(s.carries, groups)
+	}
+}
+
+func (s *exactSum) Size() int64 { return 8 * int64(cap(s.lows)+cap(s.carries)) }
+
+func (s *exactSum) StateTypes() []types.Type {
+	return []types.Type{types.Decimal(types.MaxPrecision, 0)}
+}
+
+func (s *exactSum) Update(groups []int32, args *vector.Batch) error {
+	column := args.Columns[0]
+	s.presence.note(groups, column)
+	done := 0
+	if column.Highs == nil {
+		values := column.Ints
+		if column.Nulls != nil {
+			s.zeroed = vector.Resize(s.zeroed, column.Len)
+			for i, null := range column.Nulls {
+				s.zeroed[i] = values[i] & int64(vector.Bit(null)-1)
+			}
+			values = s.zeroed
+		}
+		if groups == nil {
+			s.lows[0], done = addAll(s.lows[0], values)
+		} else {
+			done = addByGroup(s.lows, groups, values)
+		}
+	}
+	for row := done; row < column.Len; row++ {
+		if !column.IsNull(row) && !s.addWide(groupOf(groups, row), column.Wide(row)) {
+			return errSumOverflow
+		}
+	}
+	return nil
+}
+
+// addAll stops before the first value that would overflow, and says how many it added. So does addByGroup.
+//
+//go:noinline
+func addAll(total int64, values []int64) (int64, int) {
+	for i, value := range values {
+		next := total + value
+		if (total^next)&(value^next) < 0 {
+			return total, i
+		}
+		total = next
+	}
+	return total, len(values)
+}
+
+//go:noinline
+func addByGroup(totals []int64, groups []int32, values []int64) int {
+	for i, value := range values[:len(groups)] {
+		total := &totals[groups[i]]
+		next := *total + value
+		if (*total^next)&(value^next) < 0 {
+			return i
+		}
+		*total = next
+	}
+	return len(groups)
+}
+
+func (s *exactSum) total(group int) types.Int128 {
+	return types.Value{Int: s.lows[group], Excess: s.carries[group]}.Wide()
+}
+
+func (s *exactSum) addWide(group int32, value types.Int128) bool {
+	if s.carries == nil {
+		s.carries = make([]int64, len(s.lows))
+	}
+	total := s.total(int(group))
+	next := total.Add(value)
+	parts := types.WideValue(next)
+	s.lows[group], s.carries[group] = parts.Int, parts.Excess
+	return (total.High^next.High)&(value.High^next.High) >= 0
+}
+
+func (s *exactSum) Merge(groups []int32, state *vector.Batch) error { return s.Update(groups, state) }
+
+func (s *exactSum) State(first int, out []*vector.Vector) {
+	totals := out[0]
+	copy(totals.Ints, s.lows[first:])
+	s.presence.markNulls(first, totals)
+	if s.carries != nil {
+		for i := range totals.Len {
+			totals.SetWide(i, s.total(first+i))
+		}
+	}
+}
+
+func (s *exactSum) Final(first int, out *vector.Vector) error {
+	s.State(first, []*vector.Vector{out})
+	if out.Type.Kind != types.KindDecimal {
+		if out.Highs != nil {
+			return errSumOverflow
+		}
+		return nil
+	}
+	if out.Highs != nil || !out.Type.MayBeWide() {
+		for i := range out.Len {
+			if !out.Wide(i).FitsDigits(int(out.Type.Precision)) {
+				return errSumOverflow
+			}
+		}
+	}
+	return nil
+}
+
+type floatSum struct {
+	totals   []float64
+	presence presence
+}
+
+func (s *floatSum) Grow(groups int) {
+	s.presence.grow(groups)
+	s.totals = grow(s.totals, groups)
+}
+
+func (s *floatSum) Size() int64              { return 8 * int64(cap(s.totals)) }
+func (s *floatSum) StateTypes() []types.Type { return []types.Type{types.Double} }
+
+func (s *floatSum) Update(groups []int32, args *vector.Batch) error {
+	column := args.Columns[0]
+	s.presence.note(groups, column)
+	for row, value := range column.Floats {
+		if !column.IsNull(row) {
+			s.totals[groupOf(groups, row)] += value
+		}
+	}
+	return nil
+}
+
+func (s *floatSum) Merge(groups []int32, state *vector.Batch) error { return s.Update(groups, state) }
+
+func (s *floatSum) State(first int, out []*vector.Vector) {
+	copy(out[0].Floats, s.totals[first:])
+	s.presence.markNulls(first, out[0])
+}
+
+func (s *floatSum) Final(first int, out *vector.Vector) error {
+	s.State(first, []*vector.Vector{out})
+	return nil
+}

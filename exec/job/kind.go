@@ -1,0 +1,150 @@
+// Package job runs a physical plan as a MapReduce job: Run drives it from the master, and Kind runs its tasks on workers.
+package job
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"skep/exec/column"
+	"skep/exec/exchange"
+	"skep/exec/files"
+	"skep/exec/format/parquet"
+	"skep/exec/function"
+	"skep/exec/join"
+	"skep/exec/plan"
+	"skep/exec/scan"
+	"skep/internal/codec"
+	"skep/internal/memory"
+	"skep/mrruntime"
+)
+
+// KindName is the name under which workers register a Kind.
+const KindName = "sql"
+
+// Kind runs the tasks of SQL jobs.
+type Kind struct{ sources scan.Sources }
+
+// NewKind reads and writes files through store.
+func NewKind(store files.Store, cache *column.Cache) *Kind {
+	return &Kind{sources: scan.Sources{Store: store, Cache: cache, Footers: parquet.NewFooters()}}
+}
+
+// jobPayload is what all of a job's tasks know.
+type jobPayload struct {
+	Now          int64  `cbor:"1,keyasint"`
+	TimeZone     string `cbor:"2,keyasint"`
+	User         string `cbor:"3,keyasint"`
+	Schema       string `cbor:"4,keyasint"`
+	StagingToken []byte `cbor:"5,keyasint,omitempty"`
+	ColumnCache  bool   `cbor:"6,keyasint,omitempty"`
+	Profile      bool   `cbor:"7,keyasint,omitempty"`
+}
+
+type stagePayload struct {
+	Stage *plan.Stage `cbor:"1,keyasint"`
+	// Round tells apart the tables of a recursive query's rounds.
+	Round int `cbor:"2,keyasint,omitempty"`
+}
+
+// report is what a task tells the driver.
+type report struct {
+	Files    []files.Written `cbor:"1,keyasint,omitempty"`
+	Replaced []int           `cbor:"2,keyasint,omitempty"`
+	Changed  int64           `cbor:"3,keyasint,omitempty"`
+	Notices  []string        `cbor:"4,keyasint,omitempty"`
+	Steps    []StepProfile   `cbor:"5,keyasint,omitempty"`
+}
+
+// DecodeBlock implements mrruntime.Kind.
+func (*Kind) DecodeBlock(data []byte) (mrruntime.Block, error) { return exchange.Decode(data) }
+
+// OpenJob implements mrruntime.Kind.
+func (k *Kind) OpenJob(payload []byte, budget *memory.Budget) (mrruntime.JobRunner, error) {
+	settings, err := codec.Decode[jobPayload](payload)
+	if err != nil {
+		return nil, err
+	}
+	zone, err := time.LoadLocation(settings.TimeZone)
+	r := &runner{settings: settings, sources: k.sources, budget: budget}
+	r.stages, r.tables = map[mrruntime.StageID]func() (stagePayload, error){}, map[tableKey]*sharedTable{}
+	r.env = function.Env{Now: settings.Now, TimeZone: zone, User: settings.User, Schema: settings.Schema}
+	if !settings.ColumnCache {
+		r.sources.Cache = nil
+	}
+	return r, err
+}
+
+// runner holds what a job's tasks share on one worker: decoded plans and broadcast tables.
+type runner struct {
+	settings jobPayload
+	env      function.Env
+	sources  scan.Sources
+	budget   *memory.Budget
+
+	mu     sync.Mutex
+	stages map[mrruntime.StageID]func() (stagePayload, error)
+	tables map[tableKey]*sharedTable
+}
+
+type tableKey struct {
+	id, round int
+	version   uint64
+}
+
+// sharedTable is built by the first task that needs it. A failure is not kept: it may be that attempt's alone.
+type sharedTable struct {
+	mu      sync.Mutex
+	table   *join.Table
+	account *memory.Account
+}
+
+func (r *runner) stage(task mrruntime.Task) (stagePayload, error) {
+	r.mu.Lock()
+	decode := r.stages[task.Stage()]
+	if decode == nil {
+		payload := task.StagePayload()
+		decode = sync.OnceValues(func() (stagePayload, error) { return codec.Decode[stagePayload](payload) })
+		r.stages[task.Stage()] = decode
+	}
+	r.mu.Unlock()
+	return decode()
+}
+
+func (r *runner) sharedTable(key tableKey, build func(*memory.Account) (*join.Table, error)) (*join.Table, error) {
+	r.mu.Lock()
+	shared := r.tables[key]
+	if shared == nil {
+		shared = &sharedTable{account: r.budget.Account("a join")}
+		r.tables[key] = shared
+	}
+	r.mu.Unlock()
+	shared.mu.Lock()
+	defer shared.mu.Unlock()
+	var err error
+	if shared.table == nil {
+		shared.table, err = build(shared.account)
+	}
+	return shared.table, err
+}
+
+func (r *runner) Run(ctx context.Context, task mrruntime.Task) ([]byte, error) {
+	payload, err := r.stage(task)
+	if err != nil {
+		return nil, err
+	}
+	p := &pipeline{runner: r, runtime: task, stage: payload.Stage, round: payload.Round}
+	p.task.Context, p.task.Env, p.task.Budget = ctx, r.env, r.budget
+	p.task.Env.Task = task.Index()
+	defer p.close()
+	if err := p.run(); err != nil {
+		return nil, err
+	}
+	return codec.Encode(p.report), nil
+}
+
+func (r *runner) Close() {
+	for _, shared := range r.tables {
+		shared.account.Close()
+	}
+}

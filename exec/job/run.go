@@ -1,0 +1,237 @@
+package job
+
+import (
+	"context"
+	"slices"
+
+	"skep/exec/exchange"
+	"skep/exec/files"
+	"skep/exec/function"
+	"skep/exec/plan"
+	"skep/exec/vector"
+	"skep/internal/codec"
+	"skep/mrruntime"
+	"skep/sql/sqlerr"
+)
+
+// MaxRounds bounds a recursive query.
+const MaxRounds = 10_000
+
+// Options are the settings of one run.
+type Options struct {
+	Name, User, Queue string
+	Env               function.Env
+	// StagingToken is passed to files.Store.Stage.
+	StagingToken                                            []byte
+	ColumnCache, ShuffleToFiles, FailFirstAttempts, Profile bool
+	// Started, if set, gets the job as soon as it runs.
+	Started func(mrruntime.Job)
+}
+
+// Result is what a job did.
+type Result struct {
+	// Writes has an entry for each of the job's targets.
+	Writes  []WriteResult
+	Notices []string
+	// Profile has an entry for each stage, if one was asked for.
+	Profile []StageProfile
+}
+
+// WriteResult is what a transaction must publish.
+type WriteResult struct {
+	Files []files.Written
+	// Replaced lists the identities of the files that these take the place of.
+	Replaced []string
+	// Rows counts the rows inserted, changed or deleted.
+	Rows int64
+}
+
+type driver struct {
+	plan    *plan.Job
+	running mrruntime.Job
+	result  Result
+	// runs lists, for each stage of the plan, the runtime's stages whose output a reader of it gets.
+	runs [][]mrruntime.StageID
+	// earlier lists, for a loop's seed, it and the rounds so far.
+	earlier map[int][]mrruntime.StageID
+	// unreported are the runtime's stages whose reports have not been read.
+	unreported []stageRun
+	changed    map[int]int64
+}
+
+type stageRun struct {
+	planned int
+	id      mrruntime.StageID
+}
+
+// Run runs a job to its end. Receive borrows each batch of the result, in order.
+func Run(ctx context.Context, cluster mrruntime.Cluster, j *plan.Job, options Options, receive func(*vector.Batch) error) (*Result, error) {
+	env := options.Env
+	running, err := cluster.Start(ctx, mrruntime.JobSpec{
+		Name: options.Name, User: options.User, Queue: options.Queue, Kind: KindName,
+		ShuffleToFiles: options.ShuffleToFiles, FailFirstAttempts: options.FailFirstAttempts,
+		Payload: codec.Encode(jobPayload{
+			Now: env.Now, TimeZone: env.TimeZone.String(), User: env.User, Schema: env.Schema,
+			StagingToken: options.StagingToken, ColumnCache: options.ColumnCache, Profile: options.Profile,
+		}),
+	})
+	if err != nil {
+		return nil, err
+	}
+	defer running.Close()
+	if options.Started != nil {
+		options.Started(running)
+	}
+	d := &driver{plan: j, running: running, runs: make([][]mrruntime.StageID, len(j.Stages)), changed: map[int]int64{}, earlier: map[int][]mrruntime.StageID{}}
+	d.result.Writes = make([]WriteResult, len(j.Targets))
+	if options.Profile {
+		d.result.Profile = make([]StageProfile, len(j.Stages))
+	}
+	if err := d.run(receive); err != nil {
+		return nil, err
+	}
+	return &d.result, d.finishWrites()
+}
+
+func (d *driver) run(receive func(*vector.Batch) error) error {
+	for s, stage := range d.plan.Stages {
+		var err error
+		if stage.Sink.Client {
+			err = d.stream(s, receive)
+		} else if d.add(s, 0); stage.Loop != nil {
+			err = d.repeat(s)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for _, run := range d.unreported {
+		outcome, err := d.running.Wait(run.id)
+		if err == nil {
+			err = d.collect(run.planned, outcome)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *driver) spec(s, round int) mrruntime.StageSpec {
+	stage := d.plan.Stages[s]
+	spec := mrruntime.StageSpec{
+		Name: stage.Name, Payload: codec.Encode(stagePayload{Stage: stage, Round: round}),
+		Tasks: make([]mrruntime.TaskSpec, stage.Tasks), Outputs: stage.Outputs, Unrepeatable: stage.Unrepeatable,
+	}
+	for i, split := range stage.Splits {
+		spec.Tasks[i] = mrruntime.TaskSpec{Split: codec.Encode(split), Hosts: split.Hosts}
+	}
+	for _, input := range stage.Inputs {
+		edge := mrruntime.Input{Broadcast: input.Kind == plan.Broadcast}
+		for _, from := range input.From {
+			runs := d.runs[from.Stage]
+			if from.AllRounds && round > 0 {
+				runs = d.earlier[from.Stage]
+			}
+			for _, id := range runs {
+				edge.From = append(edge.From, mrruntime.OutputRef{Stage: id, Output: from.Output})
+			}
+		}
+		spec.Inputs = append(spec.Inputs, edge)
+	}
+	return spec
+}
+
+func (d *driver) add(s, round int) {
+	id := d.running.Add(d.spec(s, round))
+	d.runs[s], d.unreported = []mrruntime.StageID{id}, append(d.unreported, stageRun{planned: s, id: id})
+}
+
+func (d *driver) stream(s int, receive func(*vector.Batch) error) error {
+	outcome, err := d.running.Stream(d.spec(s, 0), func(block mrruntime.Block) error { return receive(block.(exchange.Block).Batch) })
+	if err != nil {
+		return err
+	}
+	return d.collect(s, outcome)
+}
+
+// repeat runs the later rounds of the loop that ends at stage last.
+func (d *driver) repeat(last int) error {
+	loop := d.plan.Stages[last].Loop
+	seed, rounds := d.runs[loop.Seed], d.runs[last]
+	for round := 1; ; round++ {
+		outcome, err := d.running.Wait(d.runs[last][0])
+		if err != nil {
+			return err
+		}
+		if !slices.ContainsFunc(outcome.Outputs[0], func(size mrruntime.Size) bool { return size.Rows > 0 }) {
+			d.runs[loop.Seed], d.runs[last] = seed, rounds
+			return nil
+		}
+		if round == MaxRounds {
+			return sqlerr.New(sqlerr.ProgramLimitExceeded, "a recursive query has not ended after %d rounds", MaxRounds)
+		}
+		d.runs[loop.Seed], d.earlier[loop.Seed] = d.runs[last], slices.Concat(seed, rounds)
+		for s := loop.First; s <= last; s++ {
+			d.add(s, round)
+		}
+		rounds = append(rounds, d.runs[last]...)
+	}
+}
+
+func (d *driver) collect(s int, outcome mrruntime.StageResult) error {
+	sink := d.plan.Stages[s].Sink
+	for _, encoded := range outcome.Reports {
+		task, err := codec.Decode[report](encoded)
+		if err != nil {
+			return err
+		}
+		d.result.Notices = append(d.result.Notices, task.Notices...)
+		if sink.Write != nil {
+			write := &d.result.Writes[sink.Write.Target]
+			write.Files = append(write.Files, task.Files...)
+		}
+		if sink.Replace != nil {
+			write := &d.result.Writes[sink.Replace.Target]
+			for _, number := range task.Replaced {
+				write.Replaced = append(write.Replaced, d.plan.Targets[sink.Replace.Target].Candidates[number])
+			}
+			d.changed[sink.Replace.Target] += task.Changed
+		}
+		if d.result.Profile != nil {
+			d.result.Profile[s].add(task.Steps)
+		}
+	}
+	if d.result.Profile != nil {
+		d.result.Profile[s].Attempts += outcome.Attempts
+		d.result.Profile[s].Elapsed += outcome.Elapsed
+	}
+	return nil
+}
+
+func (p *StageProfile) add(steps []StepProfile) {
+	if p.Steps == nil {
+		p.Steps = make([]StepProfile, len(steps))
+	}
+	for i, step := range steps {
+		p.Steps[i] = StepProfile{Rows: p.Steps[i].Rows + step.Rows, Bytes: p.Steps[i].Bytes + step.Bytes, Time: p.Steps[i].Time + step.Time}
+	}
+}
+
+func (d *driver) finishWrites() error {
+	for t, target := range d.plan.Targets {
+		write := &d.result.Writes[t]
+		partitions := map[string]bool{}
+		for _, file := range write.Files {
+			write.Rows += file.Rows
+			partitions[string(codec.Encode(file.Partition))] = true
+		}
+		if len(partitions) > target.MaxPartitions {
+			return tooManyPartitions(target.MaxPartitions)
+		}
+		if changed, rewrites := d.changed[t]; rewrites {
+			write.Rows = changed
+		}
+	}
+	return nil
+}

@@ -1,0 +1,313 @@
+package join
+
+import (
+	"skep/exec/expr"
+	"skep/exec/keys"
+	"skep/exec/operator"
+	"skep/exec/plan"
+	"skep/exec/vector"
+	"skep/sql/sqlerr"
+	"skep/sql/types"
+)
+
+type prober struct {
+	task      *operator.Task
+	spec      *plan.Join
+	table     *Table
+	lookup    *lookup
+	emit      operator.Emit
+	emitMarks operator.Emit
+
+	keys           *expr.Program
+	residual, test *expr.Branch
+	scratch        keys.Scratch
+	ids            []int32
+
+	// A pair is probeRows[i] of the batch and buildRows[i] of the table.
+	probeRows, buildRows, kept []int32
+	// matched and unknown are by probe row; unknown is a NULL mark.
+	matched, unknown []bool
+	// marks has a bit for each build row that has matched.
+	marks []int64
+
+	// gathered has a vector for each column of the probe side and of the table, and one for the mark.
+	gathered []vector.Vector
+	nulls    *vector.Batch
+	pairs    vector.Batch
+	out      vector.Batch
+}
+
+// NewProbe joins the rows pushed into it to a table. If the build side is marked, emitMarks gets the bitmap at the end.
+func NewProbe(task *operator.Task, spec *plan.Join, table *Table, emit, emitMarks operator.Emit) (operator.Operator, error) {
+	p := &prober{task: task, spec: spec, table: table, lookup: table.lookup(), emit: emit, emitMarks: emitMarks}
+	if spec.MarksBuild {
+		p.marks = make([]int64, (table.Rows.Len+63)/64)
+	}
+	var err error
+	if spec.Residual != nil {
+		if p.residual, err = expr.NewBranch(task.Env, spec.Residual); err != nil {
+			return nil, err
+		}
+	}
+	if spec.Test != nil {
+		if p.test, err = expr.NewBranch(task.Env, spec.Test); err != nil {
+			return nil, err
+		}
+	}
+	p.keys, err = expr.Compile(task.Env, spec.Keys...)
+	return p, err
+}
+
+func (p *prober) Push(in *vector.Batch) error {
+	if p.gathered == nil {
+		p.gathered = make([]vector.Vector, len(in.Columns)+len(p.table.Rows.Columns)+1)
+		p.pairs.Columns = make([]*vector.Vector, len(p.gathered))
+	}
+	keyColumns, err := p.keys.Eval(in)
+	if err != nil {
+		return err
+	}
+	p.ids = vector.Resize(p.ids, in.Len)
+	p.lookup.index.Find(keyColumns, p.ids, &p.scratch)
+	p.matched, p.unknown = vector.Resize(p.matched, in.Len), vector.Resize(p.unknown, in.Len)
+	clear(p.matched)
+	clear(p.unknown)
+	if p.lookup.starts == nil {
+		p.pairUnique()
+		err = p.takePairs(in, true)
+	} else {
+		err = p.pairAll(in)
+	}
+	if err != nil {
+		return err
+	}
+	switch p.spec.Kind {
+	case plan.SemiJoin:
+		return p.emitUnpaired(in, true)
+	case plan.AntiJoin, plan.OuterJoin, plan.SingleJoin:
+		return p.emitUnpaired(in, false)
+	case plan.MarkJoin:
+		p.makeMark(in, keyColumns)
+		return p.emitRows(in, in.Len, nil, nil)
+	}
+	return nil
+}
+
+func (p *prober) pairUnique() {
+	if members := p.lookup.members; members != nil {
+		for i, id := range p.ids {
+			p.ids[i] = members[max(id, 0)] | id>>31
+		}
+	}
+	p.probeRows, p.buildRows = vector.Resize(p.probeRows, len(p.ids)), vector.Resize(p.buildRows, len(p.ids))
+	n := keepFound(p.probeRows, p.buildRows, p.ids)
+	p.probeRows, p.buildRows = p.probeRows[:n], p.buildRows[:n]
+}
+
+//go:noinline
+func keepFound(probeRows, buildRows, found []int32) int {
+	n := 0
+	buildRows = buildRows[:len(probeRows)]
+	for row, match := range found {
+		probeRows[n], buildRows[n] = int32(row), match
+		n += int(uint32(^match) >> 31)
+	}
+	return n
+}
+
+// onlyAsksWhether reports whether one match tells all that is needed of a probe row.
+func (p *prober) onlyAsksWhether() bool {
+	return p.spec.Kind == plan.SemiJoin || p.spec.Kind == plan.AntiJoin || p.spec.Kind == plan.MarkJoin
+}
+
+func (p *prober) pairAll(in *vector.Batch) error {
+	starts, members := p.lookup.starts, p.lookup.members
+	unconditional, whether, silent := p.residual == nil && p.test == nil, p.onlyAsksWhether(), p.spec.Kind == plan.SilentJoin
+	probeRows, buildRows := vector.Resize(p.probeRows, vector.BatchSize), vector.Resize(p.buildRows, vector.BatchSize)
+	n := 0
+	for row, id := range p.ids {
+		if id == keys.Missing {
+			continue
+		}
+		matches := members[starts[id]:starts[id+1]]
+		if unconditional && len(matches) > 0 {
+			if whether {
+				p.matched[row] = true
+				continue
+			}
+			if silent && p.marks[matches[0]/64]>>(matches[0]%64)&1 != 0 {
+				continue
+			}
+		}
+		for _, match := range matches {
+			probeRows[n], buildRows[n] = int32(row), match
+			if n++; n < vector.BatchSize {
+				continue
+			}
+			p.probeRows, p.buildRows, n = probeRows, buildRows, 0
+			if err := p.takePairs(in, false); err != nil {
+				return err
+			}
+			if whether && p.matched[row] {
+				break
+			}
+		}
+	}
+	p.probeRows, p.buildRows = probeRows[:n], buildRows[:n]
+	return p.takePairs(in, false)
+}
+
+var errManyRows = sqlerr.New(sqlerr.CardinalityViolation, "more than one row returned by a subquery used as an expression")
+
+// takePairs checks, notes and emits the pairs at hand. Distinct says that no probe row is in two of them.
+func (p *prober) takePairs(in *vector.Batch, distinct bool) error {
+	if err := p.task.Context.Err(); err != nil {
+		return err
+	}
+	if err := p.keepPairs(in, p.residual, distinct); err != nil {
+		return err
+	}
+	if err := p.keepPairs(in, p.test, distinct); err != nil {
+		return err
+	}
+	if p.marks != nil {
+		for _, row := range p.buildRows {
+			p.marks[uint32(row)/64] |= 1 << (uint32(row) % 64)
+		}
+	}
+	if p.spec.Kind == plan.SilentJoin || len(p.probeRows) == 0 {
+		return nil
+	}
+	if p.spec.Kind != plan.InnerJoin {
+		single := p.spec.Kind == plan.SingleJoin
+		for _, row := range p.probeRows {
+			if single && p.matched[row] {
+				return errManyRows
+			}
+			p.matched[row] = true
+		}
+	}
+	if p.onlyAsksWhether() {
+		return nil
+	}
+	return p.emitRows(in, len(p.probeRows), p.pairedRows(in, distinct), p.buildRows)
+}
+
+// pairedRows gives the pairs' probe rows, or nil if they are just the batch.
+func (p *prober) pairedRows(in *vector.Batch, distinct bool) []int32 {
+	if distinct && len(p.probeRows) == in.Len {
+		return nil
+	}
+	return p.probeRows
+}
+
+func (p *prober) keepPairs(in *vector.Batch, condition *expr.Branch, distinct bool) error {
+	if condition == nil || len(p.probeRows) == 0 {
+		return nil
+	}
+	p.pairs.Len = len(p.probeRows)
+	for _, column := range condition.Columns() {
+		p.pairs.Columns[column] = p.column(in, int(column), p.pairs.Len, p.pairedRows(in, distinct), p.buildRows)
+	}
+	outcome, err := condition.Eval(&p.pairs, vector.AllRows(p.pairs.Len))
+	if err != nil {
+		return err
+	}
+	if condition == p.test {
+		for i, null := range outcome.Nulls {
+			p.unknown[p.probeRows[i]] = p.unknown[p.probeRows[i]] || null
+		}
+	}
+	p.probeRows, p.buildRows = expr.KeepTrue(p.probeRows, p.probeRows, outcome), expr.KeepTrue(p.buildRows, p.buildRows, outcome)
+	return nil
+}
+
+// column gives one column of some joined rows. Nil probeRows means all, and nil buildRows means NULLs.
+func (p *prober) column(in *vector.Batch, column, rows int, probeRows, buildRows []int32) *vector.Vector {
+	out, inTable := &p.gathered[column], column-len(in.Columns)
+	switch {
+	case inTable < 0 && probeRows == nil:
+		return in.Columns[column]
+	case inTable < 0:
+		out.Type = in.Columns[column].Type
+		out.Gather(in.Columns[column], probeRows)
+	case inTable == len(p.table.Rows.Columns):
+		// makeMark has filled it.
+	case buildRows != nil:
+		p.table.gather(out, inTable, buildRows)
+	default:
+		if p.nulls == nil {
+			p.nulls = operator.NullRows(p.table.Rows.Types())
+		}
+		out.Type = p.nulls.Columns[inTable].Type
+		out.Slice(p.nulls.Columns[inTable], 0, rows)
+	}
+	return out
+}
+
+func (p *prober) emitRows(in *vector.Batch, rows int, probeRows, buildRows []int32) error {
+	p.out.Len, p.out.Columns = rows, p.out.Columns[:0]
+	for _, column := range p.spec.Output {
+		p.out.Columns = append(p.out.Columns, p.column(in, int(column), rows, probeRows, buildRows))
+	}
+	return p.emit(&p.out)
+}
+
+func (p *prober) emitUnpaired(in *vector.Batch, matched bool) error {
+	p.kept = vector.Resize(p.kept, in.Len)
+	n := 0
+	for row, found := range p.matched {
+		p.kept[n] = int32(row)
+		n += vector.Bit(found == matched)
+	}
+	switch n {
+	case 0:
+		return nil
+	case in.Len:
+		return p.emitRows(in, n, nil, nil)
+	}
+	return p.emitRows(in, n, p.kept[:n], nil)
+}
+
+func (p *prober) makeMark(in, keyColumns *vector.Batch) {
+	mark := &p.gathered[len(p.gathered)-1]
+	mark.Type = types.Boolean
+	mark.Reset(in.Len)
+	nullAware := p.spec.NullAware && p.table.Rows.Len > 0
+	for row, found := range p.matched {
+		mark.Ints[row] = int64(vector.Bit(found))
+		if !found && (p.unknown[row] || nullAware && (p.table.hasNullKey || keyColumns.Columns[0].IsNull(row))) {
+			mark.SetNull(row)
+		}
+	}
+}
+
+func (p *prober) Finish() error {
+	if len(p.marks) == 0 {
+		return nil
+	}
+	return p.emitMarks(&vector.Batch{Len: len(p.marks), Columns: []*vector.Vector{{Type: types.BigInt, Len: len(p.marks), Ints: p.marks}}})
+}
+
+// EmitMarked emits a share of the table's rows, each with whether any of the bitmaps marks it.
+func (t *Table) EmitMarked(task *operator.Task, bitmaps []*vector.Batch, share, shares int, emit operator.Emit) error {
+	marks := make([]int64, (t.Rows.Len+63)/64)
+	for _, bitmap := range bitmaps {
+		for i, word := range bitmap.Columns[0].Ints {
+			marks[i] |= word
+		}
+	}
+	rows, found := vector.NewBatch(t.Rows.Types()), vector.New(types.Boolean)
+	out := &vector.Batch{Columns: append(rows.Columns[:len(rows.Columns):len(rows.Columns)], found)}
+	first := t.Rows.Len * share / shares
+	return task.InParts(t.Rows.Len*(share+1)/shares-first, func(from, to int) error {
+		rows.Slice(t.Rows, first+from, first+to)
+		found.Reset(rows.Len)
+		for i := range found.Ints {
+			row := uint(first + from + i)
+			found.Ints[i] = marks[row/64] >> (row % 64) & 1
+		}
+		out.Len = rows.Len
+		return emit(out)
+	})
+}

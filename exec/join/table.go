@@ -1,0 +1,148 @@
+// Package join builds hash tables and probes them.
+package join
+
+import (
+	"math"
+	"slices"
+	"sync"
+
+	"skep/exec/keys"
+	"skep/exec/plan"
+	"skep/exec/vector"
+	"skep/internal/memory"
+	"skep/sql/sqlerr"
+	"skep/sql/types"
+)
+
+// Table is a join's build side. It never changes, so the tasks of a worker share it.
+type Table struct {
+	Rows *vector.Batch
+	// dictionaries has each string column without its NULLs. A probe emits row numbers into it, and copies no string.
+	dictionaries []*vector.Vector
+	hasNullKey   bool
+
+	// lookup and filters are made on first use, since some tables serve only as one or the other.
+	lookup  func() *lookup
+	filters []func() *keys.Filter
+}
+
+// lookup finds the rows of a key. Those of id i are members[starts[i]:starts[i+1]]; if no key repeats, starts is nil and
+// members[i] is the row, or keys.Missing. Nil members stands for 0, 1, 2, ...
+type lookup struct {
+	index           *keys.Index
+	starts, members []int32
+}
+
+// indexBytesPerRow is the most that a row costs in slots, ids and chains.
+const indexBytesPerRow = 64
+
+// Build joins the blocks of an input into a table.
+func Build(spec plan.JoinTable, blocks []*vector.Batch, account *memory.Account) (*Table, error) {
+	var rows int
+	var size int64
+	for _, block := range blocks {
+		rows, size = rows+block.Len, size+block.Size()
+	}
+	if rows > math.MaxInt32 {
+		return nil, sqlerr.New(sqlerr.ProgramLimitExceeded, "a join's smaller side has more than %d rows in one task", math.MaxInt32)
+	}
+	if err := account.Grow(size + indexBytesPerRow*int64(rows)); err != nil {
+		return nil, err
+	}
+	t := &Table{Rows: concatenate(spec.Types, blocks, rows), dictionaries: make([]*vector.Vector, len(spec.Types))}
+	for c, column := range t.Rows.Columns {
+		if column.Type.Layout() == types.LayoutBytes {
+			t.dictionaries[c] = &vector.Vector{Type: column.Type, Len: rows, Spans: column.Spans, Data: column.Data}
+		}
+	}
+	keyColumns := &vector.Batch{Len: rows}
+	for _, key := range spec.Keys {
+		column := t.Rows.Columns[key]
+		keyColumns.Columns = append(keyColumns.Columns, column)
+		t.hasNullKey = t.hasNullKey || slices.Contains(column.Nulls, true)
+		t.filters = append(t.filters, sync.OnceValue(func() *keys.Filter {
+			if len(spec.Keys) == 1 {
+				return t.lookup().index.Filter(column)
+			}
+			return keys.NewFilter(column)
+		}))
+	}
+	t.lookup = sync.OnceValue(func() *lookup { return newLookup(keys.NewIndex(keyColumns, spec.NullSafe)) })
+	return t, nil
+}
+
+func concatenate(columnTypes []types.Type, blocks []*vector.Batch, rows int) *vector.Batch {
+	if len(blocks) == 1 {
+		return blocks[0]
+	}
+	all := vector.NewBatch(columnTypes)
+	for c, column := range all.Columns {
+		bytes := 0
+		for _, block := range blocks {
+			bytes += len(block.Columns[c].Data)
+		}
+		column.Reserve(rows, bytes)
+	}
+	for _, block := range blocks {
+		all.Append(block)
+	}
+	return all
+}
+
+func newLookup(index *keys.Index, ids []int32) *lookup {
+	l := &lookup{index: index}
+	inOrder := len(ids) == index.Len()
+	for row := 0; inOrder && row < len(ids); row++ {
+		inOrder = ids[row] == int32(row)
+	}
+	if inOrder {
+		return l
+	}
+	// Counts are kept two places up, so that filling members leaves each start where it belongs.
+	starts, unique := make([]int32, index.Len()+2), true
+	for _, id := range ids {
+		if id != keys.Missing {
+			unique = unique && starts[id+2] == 0
+			starts[id+2]++
+		}
+	}
+	if unique {
+		clear(starts)
+		for row, id := range ids {
+			starts[id+1] = int32(row) + 1
+		}
+		l.members = starts[1:]
+		for id := range l.members {
+			l.members[id]--
+		}
+		return l
+	}
+	for id := range index.Len() {
+		starts[id+2] += starts[id+1]
+	}
+	l.starts, l.members = starts, make([]int32, starts[index.Len()+1])
+	for row, id := range ids {
+		if id != keys.Missing {
+			l.members[starts[id+1]] = int32(row)
+			starts[id+1]++
+		}
+	}
+	return l
+}
+
+// Filter passes the values of one key.
+func (t *Table) Filter(key int) *keys.Filter { return t.filters[key]() }
+
+// gather makes out the given rows of a column.
+func (t *Table) gather(out *vector.Vector, column int, rows []int32) {
+	source := t.Rows.Columns[column]
+	out.Type = source.Type
+	if t.dictionaries[column] == nil {
+		out.Gather(source, rows)
+		return
+	}
+	copy(out.ResetCodes(len(rows), t.dictionaries[column]), rows)
+	if source.Nulls != nil {
+		vector.GatherSlice(out.WritableNulls(), source.Nulls, rows)
+	}
+}

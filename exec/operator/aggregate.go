@@ -1,0 +1,151 @@
+package operator
+
+import (
+	"skep/exec/aggregate"
+	"skep/exec/expr"
+	"skep/exec/keys"
+	"skep/exec/plan"
+	"skep/exec/vector"
+	"skep/internal/memory"
+	"skep/sql/types"
+)
+
+// maxPartialGroups bounds a combiner's table, which is emptied when it is full.
+const maxPartialGroups = 1 << 20
+
+type aggregator struct {
+	task    *Task
+	spec    *plan.Aggregate
+	emit    Emit
+	account *memory.Account
+	// program computes the keys and then each call's inputs. A Final phase gets them, as states, ready made.
+	program *expr.Program
+
+	grouper      *keys.Grouper
+	accumulators []aggregate.Accumulator
+	// widths counts each call's input columns.
+	widths []int
+	groups []int32
+}
+
+// NewAggregate groups rows.
+func NewAggregate(task *Task, spec *plan.Aggregate, emit Emit) (Operator, error) {
+	a := &aggregator{task: task, spec: spec, emit: emit, account: task.Account("GROUP BY")}
+	a.start()
+	inputs := append([]*plan.Expr(nil), spec.Keys...)
+	for i, call := range spec.Calls {
+		if spec.Phase == plan.Final {
+			a.widths = append(a.widths, len(a.combiner(i).StateTypes()))
+		} else {
+			inputs = append(inputs, aggregate.Inputs(call)...)
+			a.widths = append(a.widths, len(aggregate.Inputs(call)))
+		}
+	}
+	var err error
+	if spec.Phase != plan.Final {
+		a.program, err = expr.Compile(task.Env, inputs...)
+	}
+	return a, err
+}
+
+func (a *aggregator) combiner(call int) aggregate.Combiner {
+	return a.accumulators[call].(aggregate.Combiner)
+}
+
+func (a *aggregator) start() {
+	a.accumulators = a.accumulators[:0]
+	for _, call := range a.spec.Calls {
+		a.accumulators = append(a.accumulators, aggregate.NewCall(call))
+	}
+	if len(a.spec.Keys) > 0 {
+		a.grouper = keys.NewGrouper(plan.TypesOf(a.spec.Keys))
+	}
+}
+
+func (a *aggregator) groupCount() int {
+	if a.grouper == nil {
+		return 1
+	}
+	return a.grouper.Len()
+}
+
+func (a *aggregator) Push(in *vector.Batch) (err error) {
+	if err := a.makeRoom(); err != nil {
+		return err
+	}
+	if a.program != nil {
+		if in, err = a.program.Eval(in); err != nil {
+			return err
+		}
+	}
+	at := len(a.spec.Keys)
+	if a.grouper != nil {
+		a.groups = vector.Resize(a.groups, in.Len)
+		a.grouper.Assign(&vector.Batch{Len: in.Len, Columns: in.Columns[:at]}, a.groups)
+	}
+	args := &vector.Batch{Len: in.Len}
+	for i, accumulator := range a.accumulators {
+		accumulator.Grow(a.groupCount())
+		args.Columns, at = in.Columns[at:at+a.widths[i]], at+a.widths[i]
+		if a.spec.Phase == plan.Final {
+			err = a.combiner(i).Merge(a.groups, args)
+		} else {
+			err = accumulator.Update(a.groups, args)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// makeRoom reserves enough for the tables to double. A combiner that is refused, or is full, passes on what it has.
+func (a *aggregator) makeRoom() error {
+	var size int64
+	if a.grouper != nil {
+		size = a.grouper.Size()
+	}
+	for _, accumulator := range a.accumulators {
+		size += accumulator.Size()
+	}
+	err := a.account.Resize(2 * size)
+	if a.spec.Phase != plan.Partial || err == nil && a.groupCount() < maxPartialGroups {
+		return err
+	}
+	err = a.Finish()
+	a.start()
+	a.account.Close()
+	return err
+}
+
+func (a *aggregator) Finish() error {
+	outputTypes := plan.TypesOf(a.spec.Keys)
+	var outputs [][]types.Type
+	for i, call := range a.spec.Calls {
+		a.accumulators[i].Grow(a.groupCount())
+		outputs = append(outputs, []types.Type{call.Type})
+		if a.spec.Phase == plan.Partial {
+			outputs[i] = a.combiner(i).StateTypes()
+		}
+		outputTypes = append(outputTypes, outputs[i]...)
+	}
+	out := vector.NewBatch(outputTypes)
+	return a.task.InParts(a.groupCount(), func(from, to int) error {
+		out.Len = to - from
+		at := len(a.spec.Keys)
+		for k, column := range out.Columns[:at] {
+			column.Slice(a.grouper.Keys().Columns[k], from, to)
+		}
+		for i, accumulator := range a.accumulators {
+			results := vector.Batch{Columns: out.Columns[at : at+len(outputs[i])]}
+			results.Reset(out.Len)
+			at += len(outputs[i])
+			if a.spec.Phase == plan.Partial {
+				a.combiner(i).State(from, results.Columns)
+			} else if err := accumulator.Final(from, results.Columns[0]); err != nil {
+				return err
+			}
+		}
+		return a.emit(out)
+	})
+}

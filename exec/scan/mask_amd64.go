@@ -1,0 +1,46 @@
+package scan
+
+import (
+	"math/bits"
+	"unsafe"
+
+	"golang.org/x/sys/cpu"
+)
+
+//go:noescape
+func maskRange8AVX2(mask *uint64, codes unsafe.Pointer, words int, low, width uint32)
+
+//go:noescape
+func maskRange16AVX2(mask *uint64, codes unsafe.Pointer, words int, low, width uint32)
+
+//go:noescape
+func maskRange32AVX2(mask *uint64, codes unsafe.Pointer, words int, low, width uint32)
+
+//go:noescape
+func maskedRowsAVX2(out *int32, mask *uint64, words int, positions *[256][8]uint8) int
+
+func maskRange[T code](mask []uint64, codes []T, low, width T) {
+	if words := len(codes) / 64; cpu.X86.HasAVX2 && words > 0 {
+		kernel := [...]func(*uint64, unsafe.Pointer, int, uint32, uint32){1: maskRange8AVX2, 2: maskRange16AVX2, 4: maskRange32AVX2}
+		kernel[unsafe.Sizeof(low)](&mask[:words][0], unsafe.Pointer(&codes[0]), words, uint32(low), uint32(width))
+		mask, codes = mask[words:], codes[words*64:]
+	}
+	maskRangeGeneric(mask, codes, low, width)
+}
+
+// bitPositions lists the set bits of each byte.
+var bitPositions = func() (positions [256][8]uint8) {
+	for value := range positions {
+		for i, rest := 0, uint8(value); rest != 0; i, rest = i+1, rest&(rest-1) {
+			positions[value][i] = uint8(bits.TrailingZeros8(rest))
+		}
+	}
+	return positions
+}()
+
+func maskedRows(out []int32, mask []uint64) int {
+	if cpu.X86.HasAVX2 && len(mask) > 0 {
+		return maskedRowsAVX2(&out[:64*len(mask)][0], &mask[0], len(mask), &bitPositions)
+	}
+	return maskedRowsGeneric(out, mask)
+}
