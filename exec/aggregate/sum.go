@@ -245,7 +245,7 @@ func (s *exactSum) Final(first int, out *vector.Vector) error {
 	}
 	if out.Highs != nil || !out.Type.MayBeWide() {
 		for i := range out.Len {
-			if !out.Wide(i).FitsDigits(int(out.Type.Precision)) {
+			if !out.Wide(i).FitsPrecision(int(out.Type.Precision)) {
 				return errSumOverflow
 			}
 		}

@@ -1,0 +1,182 @@
+package bind
+
+import (
+	"io"
+	"slices"
+	"strings"
+
+	"skep/exec/files"
+	"skep/exec/format/parquet"
+	"skep/exec/plan"
+	"skep/planner/catalog"
+	"skep/planner/cost"
+	"skep/planner/logical"
+	"skep/sql/ast"
+	"skep/sql/parser"
+	"skep/sql/sqlerr"
+	"skep/sql/types"
+)
+
+// defaultPartition is how Hive spells a NULL partition value.
+const defaultPartition = "__HIVE_DEFAULT_PARTITION__"
+
+func (b *Binder) lookUp(name ast.ObjectName) *catalog.Table {
+	table, err := b.Catalog.Table(b.ctx, name.Parts, b.searchPath)
+	check(name, err)
+	return table
+}
+
+func (b *Binder) table(reference *ast.Table) relation {
+	for common := b.commons; common != nil && len(reference.Parts) == 1; common = common.next {
+		if common.name == reference.Parts[0] {
+			return common.read()
+		}
+	}
+	table := b.lookUp(reference.ObjectName)
+	var result relation
+	switch {
+	case table.View != nil:
+		result = b.view(reference, table)
+	case table.Rows != nil:
+		rows, err := table.Rows(b.ctx)
+		check(reference, err)
+		result.node = &logical.Node{Op: logical.Values, Rows: rows}
+		for _, column := range table.Columns {
+			id := b.q.NewColumn(column.Name, column.Type)
+			result.node.Columns, result.columns = append(result.node.Columns, id), append(result.columns, named{name: column.Name, expr: b.q.Ref(id)})
+		}
+	default:
+		return b.scan(table, b.contents(reference, table))
+	}
+	for i := range result.columns {
+		result.columns[i].schema, result.columns[i].table = table.Schema, table.Name
+	}
+	return result
+}
+
+func (b *Binder) view(at placed, table *catalog.Table) (result relation) {
+	b.expand(at, "view "+table.Name, table.Dialect, table.View.SearchPath, func() {
+		query, err := parser.Query(table.View.SQL, table.Dialect)
+		check(at, err)
+		result = b.query(query, nil)
+		if len(result.columns) < len(table.Columns) {
+			fail(at, sqlerr.InvalidTableDefinition, "view %s has %d columns, but its query now gives %d", table.Name, len(table.Columns), len(result.columns))
+		}
+	})
+	result.columns = result.columns[:len(table.Columns)]
+	for i, column := range table.Columns {
+		result.columns[i].name = column.Name
+	}
+	result, _ = b.materialize(result)
+	return result
+}
+
+func (b *Binder) contents(at placed, table *catalog.Table) *catalog.Contents {
+	contents, err := table.Contents(b.ctx)
+	check(at, err)
+	return contents
+}
+
+func (b *Binder) scan(table *catalog.Table, contents *catalog.Contents) relation {
+	stored := len(table.Columns) - table.PartitionColumns
+	source := &logical.Table{Name: table.Name, Format: table.Format, Partitions: b.withMarkers(table.Columns[stored:], contents.Partitions)}
+	for _, partition := range contents.Partitions {
+		source.AllFiles += len(partition.Files)
+	}
+	result := relation{node: &logical.Node{Op: logical.Scan, Table: source}}
+	rows := cost.TableRows(source)
+	for i, column := range table.Columns {
+		field, stats := plan.ScanColumn{Index: i, Type: column.Type}, types.ColumnStats{Nulls: -1}
+		if i >= stored {
+			field.Kind, field.Index, stats.Distinct = plan.PartitionColumn, i-stored, int64(len(contents.Partitions))
+		} else if source.Stored = append(source.Stored, column.Column); contents.Stats != nil {
+			stats = contents.Stats[i]
+		}
+		id := b.addField(result.node, column.Name, field)
+		b.q.Columns[id].Stats, b.q.Columns[id].TableRows = stats, rows
+		result.columns = append(result.columns, named{schema: table.Schema, table: table.Name, name: column.Name, expr: b.q.Ref(id)})
+	}
+	const fileName = "input__file__name"
+	id := b.addField(result.node, fileName, plan.ScanColumn{Kind: plan.FileName, Type: types.String})
+	result.columns = append(result.columns, named{schema: table.Schema, table: table.Name, name: fileName, expr: b.q.Ref(id), virtual: true})
+	return result
+}
+
+func (b *Binder) addField(scan *logical.Node, name string, field plan.ScanColumn) plan.Column {
+	id := b.q.NewColumn(name, field.Type)
+	scan.Columns, scan.Fields = append(scan.Columns, id), append(scan.Fields, field)
+	return id
+}
+
+// withMarkers shows NULL partition values as Hive does, in its dialect.
+func (b *Binder) withMarkers(columns []catalog.Column, partitions []catalog.Partition) []catalog.Partition {
+	copied := false
+	for p := 0; b.Dialect.DefaultPartitionMarker && p < len(partitions); p++ {
+		for c, value := range partitions[p].Values {
+			if !value.Null || columns[c].Type.Kind != types.KindString {
+				continue
+			}
+			if !copied {
+				partitions, copied = slices.Clone(partitions), true
+			}
+			partitions[p].Values = slices.Clone(partitions[p].Values)
+			partitions[p].Values[c] = types.Value{Bytes: defaultPartition}
+		}
+	}
+	return partitions
+}
+
+// readParquet reads files as a table whose columns are those of the first.
+func (b *Binder) readParquet(call *ast.Call) relation {
+	if len(call.Args) != 1 {
+		fail(call, sqlerr.UndefinedFunction, "read_parquet takes one argument: a file, a folder or a pattern")
+	}
+	path := b.Constant(call.Args[0], types.String).Bytes
+	found, err := b.Catalog.ListFiles(b.ctx, path)
+	check(call, err)
+	if len(found) == 0 {
+		fail(call, sqlerr.UndefinedFile, "there are no files at %s", path)
+	}
+	first := found[0].Ref
+	reader, err := b.Catalog.Open(b.ctx, first)
+	check(call, err)
+	defer reader.Close()
+	footer, err := parquet.NewFooters().Load(first, func() (io.ReaderAt, error) { return reader, nil })
+	check(call, err)
+	fields, err := footer.Columns()
+	check(call, err)
+
+	table := &catalog.Table{Name: path}
+	contents := &catalog.Contents{Partitions: []catalog.Partition{{Files: slices.Clone(found)}}}
+	for i, field := range fields {
+		table.Columns = append(table.Columns, catalog.Column{Column: files.Column{Name: strings.ToLower(field.Name), Type: field.Type}})
+		groups := make([]types.ColumnStats, footer.RowGroups())
+		for g := range groups {
+			groups[g] = footer.Stats(g, i, field.Type)
+		}
+		contents.Stats = append(contents.Stats, boundsOf(groups))
+	}
+	var rows float64
+	for g := range footer.RowGroups() {
+		rows += float64(footer.Rows(g))
+	}
+	for i, file := range found {
+		contents.Partitions[0].Files[i].Rows = int64(rows * float64(file.Size) / float64(first.Size))
+	}
+	return b.scan(table, contents)
+}
+
+// boundsOf gives a range that covers those of the row groups that have one.
+func boundsOf(groups []types.ColumnStats) types.ColumnStats {
+	all := types.ColumnStats{Nulls: -1}
+	for _, group := range groups {
+		if group.HasRange && (!all.HasRange || group.Min.Compare(all.Min) < 0) {
+			all.Min = group.Min
+		}
+		if group.HasRange && (!all.HasRange || group.Max.Compare(all.Max) > 0) {
+			all.Max = group.Max
+		}
+		all.HasRange = all.HasRange || group.HasRange
+	}
+	return all
+}

@@ -1,0 +1,181 @@
+package rewrite
+
+import (
+	"slices"
+
+	"skep/exec/aggregate"
+	"skep/exec/expr"
+	"skep/exec/function"
+	"skep/exec/plan"
+	"skep/exec/vector"
+	"skep/planner/catalog"
+	"skep/planner/logical"
+	"skep/sql/types"
+)
+
+// PruneColumns drops every column that nothing reads.
+func PruneColumns(q *logical.Query) {
+	ordered, _ := q.SharedPlans()
+	p := pruner{}
+	for i, root := range q.Roots {
+		q.Roots[i].Plan = p.prune(root.Plan, logical.ColumnsOf(root.Exprs...))
+	}
+	for _, shared := range slices.Backward(ordered) {
+		shared.Plan = p.prune(shared.Plan, p[shared])
+	}
+}
+
+// pruner collects the columns that the readers of each shared plan need.
+type pruner map[*logical.Shared]logical.Set
+
+func keepWhere[T any](items []T, keep []bool) []T {
+	var kept []T
+	for i, item := range items {
+		if keep[i] {
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}
+
+func (p pruner) prune(n *logical.Node, needed logical.Set) *logical.Node {
+	n = n.Copy()
+	if n.Op == logical.Scan {
+		needed = needed.Union(n.Uses())
+	}
+	keep := make([]bool, len(n.Columns))
+	for i, column := range n.Columns {
+		keep[i] = needed.Has(column)
+	}
+	switch n.Op {
+	case logical.Compute, logical.Window:
+		if !slices.Contains(keep, true) {
+			return p.prune(n.Inputs[0], needed)
+		}
+		fallthrough
+	case logical.Scan, logical.Values, logical.Aggregate, logical.Union, logical.Reuse:
+		n.Columns, n.Fields, n.Exprs, n.Calls = keepWhere(n.Columns, keep), keepWhere(n.Fields, keep), keepWhere(n.Exprs, keep), keepWhere(n.Calls, keep)
+		n.Sources, n.Rows = slices.Clone(n.Sources), slices.Clone(n.Rows)
+		for i := range n.Sources {
+			n.Sources[i] = keepWhere(n.Sources[i], keep)
+		}
+		for i := range n.Rows {
+			n.Rows[i] = keepWhere(n.Rows[i], keep)
+		}
+	}
+	needed = needed.Union(n.Uses())
+	switch n.Op {
+	case logical.Reuse:
+		p[n.Shared] = p[n.Shared].Union(n.Uses())
+	case logical.Aggregate, logical.Union, logical.Recursive:
+		needed = n.Uses()
+	}
+	return n.MapInputs(func(input *logical.Node) *logical.Node { return p.prune(input, needed) })
+}
+
+// pruneFiles drops the partitions and files of a scan that cannot have a row that meets its conditions.
+func pruneFiles(q *logical.Query, n *logical.Node) *logical.Node {
+	if n.Op == logical.Aggregate {
+		return countRows(n)
+	}
+	if n.Op != logical.Scan || len(n.Conditions) == 0 {
+		return n
+	}
+	n = n.Copy()
+	table := *n.Table
+	n.Table = &table
+	field := func(column plan.Column) plan.ScanColumn { return n.Fields[slices.Index(n.Columns, column)] }
+	onPartitions, rest := split(n.Conditions, func(e *plan.Expr) bool {
+		return !slices.ContainsFunc(e.Columns(), func(column plan.Column) bool { return field(column).Kind != plan.PartitionColumn })
+	})
+	if len(onPartitions) > 0 {
+		// An error is left for the scan to raise, if any row reaches the condition.
+		if kept, err := matchingPartitions(q, table.Partitions, plan.And(onPartitions...), field); err == nil {
+			table.Partitions, n.Conditions = kept, rest
+		}
+	}
+	n.Conditions = slices.DeleteFunc(slices.Clone(n.Conditions), func(e *plan.Expr) bool {
+		return e.IsCall(function.Not) && e.Args[0].IsCall(function.IsNull) && neverNull(n, e.Args[0].Args[0])
+	})
+	all, partitions := plan.And(n.Conditions...), slices.Clone(table.Partitions)
+	for p, partition := range partitions {
+		cannotMatch := func(file catalog.File) bool {
+			return file.Stats != nil && !all.MayHold(func(column plan.Column) types.ColumnStats {
+				if f := field(column); f.Kind == plan.StoredColumn {
+					return file.Stats[f.Index]
+				}
+				return types.ColumnStats{Nulls: -1}
+			})
+		}
+		if slices.ContainsFunc(partition.Files, cannotMatch) {
+			partitions[p].Files = slices.DeleteFunc(slices.Clone(partition.Files), cannotMatch)
+		}
+	}
+	table.Partitions = partitions
+	return n
+}
+
+func matchingPartitions(q *logical.Query, all []catalog.Partition, condition *plan.Expr, field func(plan.Column) plan.ScanColumn) ([]catalog.Partition, error) {
+	columns := condition.Columns()
+	program, err := expr.Compile(q.Env, condition.Renumber(func(column plan.Column) plan.Column { return plan.Column(slices.Index(columns, column)) }))
+	if err != nil {
+		return nil, err
+	}
+	values := vector.NewBatch(plan.TypesOf(q.Refs(columns)))
+	var kept []catalog.Partition
+	for partitions := range slices.Chunk(all, vector.BatchSize) {
+		values.Reset(len(partitions))
+		for c, column := range columns {
+			index := field(column).Index
+			for row, partition := range partitions {
+				values.Columns[c].SetValue(row, partition.Values[index])
+			}
+		}
+		outcome, err := program.Eval(values)
+		if err != nil {
+			return nil, err
+		}
+		for _, row := range expr.KeepTrue(nil, vector.AllRows(values.Len), outcome.Columns[0]) {
+			kept = append(kept, partitions[row])
+		}
+	}
+	return kept, nil
+}
+
+// neverNull reports whether e is a column that the statistics of its files show to have no NULL.
+func neverNull(n *logical.Node, e *plan.Expr) bool {
+	if e.Op != plan.OpColumn {
+		return e.Op == plan.OpConst && !e.IsNull()
+	}
+	at := slices.Index(n.Columns, e.Column)
+	switch {
+	case n.Op == logical.Scan:
+		return n.Fields[at].Kind == plan.StoredColumn && !slices.ContainsFunc(n.Table.Partitions, func(partition catalog.Partition) bool {
+			return slices.ContainsFunc(partition.Files, func(file catalog.File) bool { return file.Stats == nil || file.Stats[n.Fields[at].Index].Nulls != 0 })
+		})
+	case at >= 0 || n.Op != logical.Filter && n.Op != logical.Compute && (n.Op != logical.Join || n.Kind != logical.Inner):
+		return false
+	}
+	return slices.ContainsFunc(n.Inputs, func(input *logical.Node) bool { return input.Output().Has(e.Column) && neverNull(input, e) })
+}
+
+// countRows makes count(*) of each count(x) whose x is never NULL. Counts that become alike are computed once.
+func countRows(n *logical.Node) *logical.Node {
+	n = n.Copy()
+	calls, columns := n.Calls, n.Columns
+	n.Calls, n.Columns = nil, nil
+	var count *plan.Expr
+	var copies []plan.Column
+	for i, call := range calls {
+		mayBeNull := func(arg *plan.Expr) bool { return !neverNull(n.Inputs[0], arg) }
+		if call.Func == aggregate.Count && !call.Distinct && call.Filter == nil && !slices.ContainsFunc(call.Args, mayBeNull) {
+			if call.Args = nil; count != nil {
+				copies = append(copies, columns[i])
+				continue
+			}
+			count = plan.Ref(columns[i], call.Type)
+		}
+		n.Calls, n.Columns = append(n.Calls, call), append(n.Columns, columns[i])
+	}
+	return n.Define(copies, slices.Repeat([]*plan.Expr{count}, len(copies)))
+}

@@ -1,0 +1,103 @@
+// Package rewrite holds the rules that make a logical plan cheaper without changing its rows.
+package rewrite
+
+import (
+	"slices"
+
+	"skep/exec/aggregate"
+	"skep/exec/plan"
+	"skep/planner/logical"
+)
+
+// Simplify applies every rule that comes before joins are ordered.
+func Simplify(q *logical.Query) {
+	inlineShared(q)
+	q.Apply(func(n *logical.Node) *logical.Node { return (&pusher{q: q}).push(n, nil) })
+	pushIntoShared(q)
+	PruneColumns(q)
+	q.Apply(func(n *logical.Node) *logical.Node {
+		return bottomUp(n, func(n *logical.Node) *logical.Node { return splitDistinct(q, pruneFiles(q, n)) })
+	})
+}
+
+func bottomUp(n *logical.Node, rule func(*logical.Node) *logical.Node) *logical.Node {
+	return rule(n.MapInputs(func(input *logical.Node) *logical.Node { return bottomUp(input, rule) }))
+}
+
+// inlineShared copies a shared plan to its reader if it has only one, or if it is cheaper to run again than to keep.
+func inlineShared(q *logical.Query) {
+	_, readers := q.SharedPlans()
+	costly := func(n *logical.Node) bool {
+		return n.Op != logical.Scan && n.Op != logical.Filter && n.Op != logical.Compute || n.IsVolatile() ||
+			n.Op == logical.Scan && n.Table.Format.Text != nil
+	}
+	inLoop := func(n *logical.Node) bool { return n.Op == logical.LastRound }
+	q.Apply(func(n *logical.Node) *logical.Node {
+		return bottomUp(n, func(n *logical.Node) *logical.Node {
+			if n.Op == logical.Reuse && (readers[n.Shared] == 1 && !n.Shared.Plan.Any(inLoop) || !n.Shared.Plan.Any(costly)) {
+				return q.Inline(n)
+			}
+			return n
+		})
+	})
+}
+
+// pushIntoShared filters a shared plan by the OR of its readers' filters, if they all have one.
+func pushIntoShared(q *logical.Query) {
+	ordered, readers := q.SharedPlans()
+	wanted := map[*logical.Shared][]*plan.Expr{}
+	collect := func(n *logical.Node) bool {
+		if n.Op == logical.Filter && n.Inputs[0].Op == logical.Reuse && !n.IsVolatile() {
+			reader := n.Inputs[0]
+			condition := logical.Substitute(plan.And(n.Conditions...), definitions(reader.Columns, q.Refs(reader.Sources[0])))
+			wanted[reader.Shared] = append(wanted[reader.Shared], condition)
+		}
+		return false
+	}
+	for _, root := range q.Roots {
+		root.Plan.Any(collect)
+	}
+	for _, shared := range slices.Backward(ordered) {
+		if filters := wanted[shared]; len(filters) == readers[shared] {
+			// What each column must satisfy can go deeper than the whole condition.
+			either := plan.Or(filters...)
+			var conditions []*plan.Expr
+			for _, column := range either.Columns() {
+				if part := implied(either, logical.SetOf(column)); part != nil {
+					conditions = append(conditions, part)
+				}
+			}
+			shared.Plan = (&pusher{q: q}).push(shared.Plan, conditions)
+		}
+		shared.Plan.Any(collect)
+	}
+}
+
+func definitions(columns []plan.Column, exprs []*plan.Expr) map[plan.Column]*plan.Expr {
+	defined := make(map[plan.Column]*plan.Expr, len(columns))
+	for i, column := range columns {
+		defined[column] = exprs[i]
+	}
+	return defined
+}
+
+// splitDistinct turns f(DISTINCT x) into two aggregations, both of which combine map-side, when all calls agree on x.
+func splitDistinct(q *logical.Query, n *logical.Node) *logical.Node {
+	if n.Op != logical.Aggregate || len(n.Calls) == 0 || n.Order != nil {
+		return n
+	}
+	args := n.Calls[0].Args
+	for _, call := range n.Calls {
+		if !call.Distinct || !slices.EqualFunc(aggregate.Inputs(call.AggregateCall), args, (*plan.Expr).Equal) ||
+			slices.ContainsFunc(args, func(e *plan.Expr) bool { return e.Op == plan.OpConst }) {
+			return n
+		}
+	}
+	input, columns := q.Materialize(n.Inputs[0], args...)
+	n = n.Copy(input.Distinct(slices.Concat(n.Keys, columns)))
+	n.Calls = slices.Clone(n.Calls)
+	for i := range n.Calls {
+		n.Calls[i].Distinct, n.Calls[i].Args = false, q.Refs(columns)
+	}
+	return n
+}
