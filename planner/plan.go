@@ -82,7 +82,7 @@ func planWith(ctx context.Context, request Request, work func(*bind.Binder)) (*S
 	for _, target := range bound.Targets {
 		write, written := Write{Table: target.Table, Partition: target.Partition}, plan.Target{MaxPartitions: request.MaxDynamicPartitions}
 		if target.Overwrite {
-			write.Mode = Overwrite
+			write.Mode, write.Read = Overwrite, bound.FilesRead(target.Table)
 		} else if target.Rewrites {
 			write.Mode, write.Read = Rewrite, target.Candidates
 		}

@@ -59,11 +59,10 @@ const (
 
 // Write is what the transaction must do with the files of one target.
 type Write struct {
-	// Table is nil for INSERT OVERWRITE DIRECTORY.
 	Table *catalog.Table
 	Mode  WriteMode
 	// Partition holds the values of the leading partition columns that the statement fixed.
 	Partition []types.Value
-	// Read lists the files that a Rewrite looked at.
+	// Read lists the files of the target that an Overwrite or a Rewrite looked at.
 	Read []files.Ref
 }

@@ -54,7 +54,7 @@ func ResolveCast(from Arg, to types.Type, mode CastMode, d *dialect.Features) (I
 
 // internalFunctions have ids for the planner to use, and no names in SQL.
 func internalFunctions() []declaration {
-	declarations := []declaration{{names: "decimal_avg", body: decimalAverage}}
+	declarations := []declaration{{names: "decimal_avg", body: decimalAverage}, {names: string(Raise), kernel: always(raise)}}
 	for id, rules := range castRules {
 		declarations = append(declarations, declaration{
 			names: string(id), cannotFail: rules.Lenient,
@@ -67,6 +67,10 @@ func internalFunctions() []declaration {
 		})
 	}
 	return declarations
+}
+
+func raise(args []*vector.Vector, _ *vector.Vector) error {
+	return sqlerr.New(sqlerr.Code(args[0].Bytes(0)), "%s", args[1].Bytes(0))
 }
 
 // decimalAverage divides a sum by a count.

@@ -29,6 +29,8 @@ const (
 	IsNull ID = "isnull"
 	// Like takes a text, a pattern and, optionally, an escape character.
 	Like ID = "like"
+	// Raise fails with its arguments, a SQLSTATE and a message. Its result may be given any type.
+	Raise ID = "raise"
 )
 
 // Arg is what is known of an argument before any row is read.

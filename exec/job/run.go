@@ -105,6 +105,9 @@ func (d *driver) run(receive func(*vector.Batch) error) error {
 			return err
 		}
 	}
+	if err := d.running.WaitAll(); err != nil {
+		return err
+	}
 	for _, run := range d.unreported {
 		outcome, err := d.running.Wait(run.id)
 		if err == nil {

@@ -56,11 +56,14 @@ func Build(spec plan.JoinTable, blocks []*vector.Batch, account *memory.Account)
 		}
 	}
 	keyColumns := &vector.Batch{Len: rows}
-	for _, key := range spec.Keys {
+	for k, key := range spec.Keys {
 		column := t.Rows.Columns[key]
 		keyColumns.Columns = append(keyColumns.Columns, column)
 		t.hasNullKey = t.hasNullKey || slices.Contains(column.Nulls, true)
 		t.filters = append(t.filters, sync.OnceValue(func() *keys.Filter {
+			if spec.NullSafe[k] && slices.Contains(column.Nulls, true) {
+				return nil
+			}
 			if len(spec.Keys) == 1 {
 				return t.lookup().index.Filter(column)
 			}
@@ -130,7 +133,7 @@ func newLookup(index *keys.Index, ids []int32) *lookup {
 	return l
 }
 
-// Filter passes the values of one key.
+// Filter passes the values of one key. It is nil if NULL is one of them.
 func (t *Table) Filter(key int) *keys.Filter { return t.filters[key]() }
 
 // gather makes out the given rows of a column.

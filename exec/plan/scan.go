@@ -58,5 +58,5 @@ type Piece struct {
 	Number    int              `cbor:"4,keyasint,omitempty"`
 	Format    int              `cbor:"5,keyasint,omitempty"`
 	Partition []types.Value    `cbor:"6,keyasint,omitempty"`
-	Names     map[int32]string `cbor:"7,keyasint,omitempty"`
+	Names     map[int32]string `cbor:"7,keyasint"`
 }

@@ -211,8 +211,12 @@ func (s *scanner) findColumns(footer *parquet.File) (places []int, cacheNames []
 			continue
 		}
 		stored := s.spec.Stored[described.Index]
-		if name, renamed := s.piece.Names[stored.ID]; renamed {
-			stored.Name = name
+		if s.piece.Names != nil {
+			// A loaded file's own field ids are another table's.
+			if name, renamed := s.piece.Names[stored.ID]; renamed {
+				stored.Name = name
+			}
+			stored.ID = 0
 		}
 		if place, found := footer.Find(stored); found {
 			places[c], cacheNames[c] = place, strconv.Itoa(place)+" "+stored.Type.String()
@@ -234,7 +238,7 @@ func (s *scanner) mayHaveRows(footer *parquet.File, g int, places []int) bool {
 		return footer.Stats(g, places[c], described.Type)
 	}
 	for i, filter := range s.filters {
-		if !filter.HasRange {
+		if filter == nil || !filter.HasRange {
 			continue
 		}
 		bounds := stats(s.spec.KeyFilters[i].Column)

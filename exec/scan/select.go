@@ -53,6 +53,9 @@ func newSelector(env function.Env, spec *plan.Scan, filters []*keys.Filter) (*se
 	s := &selector{selection: selections.Get().(*selection)}
 	for i, filter := range filters {
 		column := int(spec.KeyFilters[i].Column)
+		if filter == nil {
+			continue
+		}
 		if filter.HasRange && !spec.Columns[column].Type.MayBeWide() && filter.Full {
 			s.addRange(valueRange{column: column, low: filter.Low, high: filter.High})
 		} else {

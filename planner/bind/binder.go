@@ -44,6 +44,7 @@ type Binder struct {
 	multiInsert func() relation
 	// untyped holds the literals and parameters that take their type from their context; a parameter maps to its number.
 	untyped map[*plan.Expr]int
+	scanned map[[2]string]*catalog.Contents
 	depth   int
 	loops   int
 }
@@ -58,7 +59,7 @@ type failure struct{ err error }
 
 // Run lends a Binder to work, and returns it with the query's roots filled in.
 func Run(ctx context.Context, q *logical.Query, settings Settings, work func(*Binder)) (b *Binder, err error) {
-	b = &Binder{Settings: settings, ctx: ctx, q: q, untyped: map[*plan.Expr]int{}}
+	b = &Binder{Settings: settings, ctx: ctx, q: q, untyped: map[*plan.Expr]int{}, scanned: map[[2]string]*catalog.Contents{}}
 	defer func() {
 		switch caught := recover().(type) {
 		case nil:

@@ -21,9 +21,9 @@ type Target struct {
 	Overwrite bool
 	// Partition holds the values of the leading partition columns that the statement fixes.
 	Partition []types.Value
-	// Candidates lists, by FileNumber, the files that an UPDATE, DELETE or MERGE may replace, and Scan is what reads them.
+	// Rewrites is set for UPDATE, DELETE and MERGE. Candidates lists, by FileNumber, the files that they may replace.
+	Rewrites   bool
 	Candidates []files.Ref
-	Scan       *logical.Table
 }
 
 // Insert binds INSERT, with any number of targets.
@@ -33,9 +33,6 @@ func (b *Binder) Insert(insert *ast.Insert) {
 		b.multiInsert = b.share("FROM", b.source(insert.From, nil))
 	}
 	for _, target := range insert.Targets {
-		if target.Directory != nil {
-			unsupported(target, "a directory among several INSERT targets")
-		}
 		b.insertInto(target, b.writable(target.Table))
 	}
 }
@@ -47,7 +44,7 @@ func (b *Binder) Into(query *ast.Query, table *catalog.Table) {
 
 func (b *Binder) writable(name ast.ObjectName) *catalog.Table {
 	table := b.lookUp(name)
-	if table.Contents == nil {
+	if table.View != nil || table.Rows != nil {
 		fail(name, sqlerr.WrongObjectType, "%s is a view, and cannot be written to", table.Name)
 	}
 	return table
@@ -80,6 +77,10 @@ func filledColumns(at placed, table *catalog.Table, names []string, row []*plan.
 }
 
 func (b *Binder) insertInto(insert ast.InsertTarget, table *catalog.Table) {
+	if table.Columns == nil {
+		b.insertAsIs(insert, *table)
+		return
+	}
 	target, row := Target{Table: table, Overwrite: insert.Overwrite}, make([]*plan.Expr, len(table.Columns))
 	stored := len(table.Columns) - table.PartitionColumns
 	names := insert.Columns
@@ -98,9 +99,6 @@ func (b *Binder) insertInto(insert ast.InsertTarget, table *catalog.Table) {
 	for index := stored; index < len(row) && row[index] != nil; index++ {
 		target.Partition = append(target.Partition, *row[index].Value)
 	}
-	if insert.IfNotExists && b.hasPartition(insert, table, target.Partition) {
-		return
-	}
 	filled := filledColumns(insert, table, names, row)
 	source := b.insertSource(insert.Query, table, filled)
 	b.checkCount(insert, table, len(source.columns), len(filled), names == nil)
@@ -117,10 +115,13 @@ func (b *Binder) checkCount(at placed, table *catalog.Table, given, wanted int, 
 	}
 }
 
-func (b *Binder) hasPartition(at placed, table *catalog.Table, values []types.Value) bool {
-	return slices.ContainsFunc(b.contents(at, table).Partitions, func(partition catalog.Partition) bool {
-		return len(values) > 0 && types.Value{Items: values}.Compare(types.Value{Items: partition.Values}) == 0
-	})
+// insertAsIs writes to a target that has no columns of its own, such as a directory: it takes the query's.
+func (b *Binder) insertAsIs(insert ast.InsertTarget, table catalog.Table) {
+	source := b.query(insert.Query, nil)
+	for _, column := range source.columns {
+		table.Columns = append(table.Columns, catalog.Column{Column: files.Column{Name: column.name, Type: column.expr.Type}})
+	}
+	b.write(insert, Target{Table: &table, Overwrite: insert.Overwrite}, source.node, source.exprs())
 }
 
 // insertSource converts each value of a plain VALUES list straight to its column's type.

@@ -37,11 +37,10 @@ const (
 func (b *Binder) Merge(merge *ast.Merge) {
 	defer b.with(merge.With, nil)()
 	table := b.writable(merge.Table.ObjectName)
-	contents, target, numbers := b.contents(merge, table), Target{Table: table}, map[string]int{}
-	for _, partition := range contents.Partitions {
-		for _, file := range partition.Files {
-			numbers[file.Identity], target.Candidates = len(target.Candidates), append(target.Candidates, file.Ref)
-		}
+	contents, numbers := b.contents(merge, table), map[string]int{}
+	target := Target{Table: table, Rewrites: true, Candidates: filesOf(contents)}
+	for number, file := range target.Candidates {
+		numbers[file.Identity] = number
 	}
 	scan := func() (rows relation, identity []plan.Column) {
 		rows = b.scan(table, contents).aliased(merge.Table, merge.Table.Alias)
@@ -52,7 +51,6 @@ func (b *Binder) Merge(merge *ast.Merge) {
 		}
 	}
 	old, identity := scan()
-	target.Scan = old.node.Table
 	changes := b.share("changes", b.changes(merge, table, old, identity))
 
 	kept, identity := scan()

@@ -46,12 +46,31 @@ func (b *Binder) table(reference *ast.Table) relation {
 			result.node.Columns, result.columns = append(result.node.Columns, id), append(result.columns, named{name: column.Name, expr: b.q.Ref(id)})
 		}
 	default:
-		return b.scan(table, b.contents(reference, table))
+		contents := b.contents(reference, table)
+		b.scanned[[2]string{table.Schema, table.Name}] = contents
+		return b.scan(table, contents)
 	}
 	for i := range result.columns {
 		result.columns[i].schema, result.columns[i].table = table.Schema, table.Name
 	}
 	return result
+}
+
+// FilesRead lists a table's files if a query in the statement reads it.
+func (b *Binder) FilesRead(table *catalog.Table) []files.Ref {
+	if contents := b.scanned[[2]string{table.Schema, table.Name}]; contents != nil {
+		return filesOf(contents)
+	}
+	return nil
+}
+
+func filesOf(contents *catalog.Contents) (refs []files.Ref) {
+	for _, partition := range contents.Partitions {
+		for _, file := range partition.Files {
+			refs = append(refs, file.Ref)
+		}
+	}
+	return refs
 }
 
 func (b *Binder) view(at placed, table *catalog.Table) (result relation) {
@@ -63,6 +82,15 @@ func (b *Binder) view(at placed, table *catalog.Table) (result relation) {
 			fail(at, sqlerr.InvalidTableDefinition, "view %s has %d columns, but its query now gives %d", table.Name, len(table.Columns), len(result.columns))
 		}
 	})
+	// A * may have come to cover more columns than when the view was made.
+	if len(result.columns) > len(table.Columns) {
+		original := slices.DeleteFunc(slices.Clone(result.columns), func(c named) bool {
+			return !slices.ContainsFunc(table.Columns, func(column catalog.Column) bool { return column.Name == c.name })
+		})
+		if len(original) == len(table.Columns) {
+			result.columns = original
+		}
+	}
 	result.columns = result.columns[:len(table.Columns)]
 	for i, column := range table.Columns {
 		result.columns[i].name = column.Name

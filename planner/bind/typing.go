@@ -258,4 +258,3 @@ func (b *Binder) Constant(e ast.Expr, to types.Type) types.Value {
 	check(e, err)
 	return value
 }
-

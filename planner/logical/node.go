@@ -117,6 +117,8 @@ type Table struct {
 type Shared struct {
 	Name string
 	Plan *Node
+	// Needed is the columns that its readers use, once columns have been pruned.
+	Needed Set
 }
 
 // Copy gives a node that may be changed, with other inputs if any are given.

@@ -63,10 +63,14 @@ func (s Set) Intersect(other Set) Set {
 }
 
 // Minus gives the columns that other lacks.
-func (s Set) Minus(other Set) Set { return s.combine(other, func(a, b uint64) uint64 { return a &^ b }) }
+func (s Set) Minus(other Set) Set {
+	return s.combine(other, func(a, b uint64) uint64 { return a &^ b })
+}
 
 // IsEmpty reports whether there are no columns.
-func (s Set) IsEmpty() bool { return !slices.ContainsFunc(s, func(word uint64) bool { return word != 0 }) }
+func (s Set) IsEmpty() bool {
+	return !slices.ContainsFunc(s, func(word uint64) bool { return word != 0 })
+}
 
 // Covers reports whether e reads only columns of the set.
 func (s Set) Covers(e *plan.Expr) bool {

@@ -16,17 +16,16 @@ import (
 // PruneColumns drops every column that nothing reads.
 func PruneColumns(q *logical.Query) {
 	ordered, _ := q.SharedPlans()
-	p := pruner{}
+	for _, shared := range ordered {
+		shared.Needed = nil
+	}
 	for i, root := range q.Roots {
-		q.Roots[i].Plan = p.prune(root.Plan, logical.ColumnsOf(root.Exprs...))
+		q.Roots[i].Plan = prune(root.Plan, logical.ColumnsOf(root.Exprs...))
 	}
 	for _, shared := range slices.Backward(ordered) {
-		shared.Plan = p.prune(shared.Plan, p[shared])
+		shared.Plan = prune(shared.Plan, shared.Needed)
 	}
 }
-
-// pruner collects the columns that the readers of each shared plan need.
-type pruner map[*logical.Shared]logical.Set
 
 func keepWhere[T any](items []T, keep []bool) []T {
 	var kept []T
@@ -38,7 +37,7 @@ func keepWhere[T any](items []T, keep []bool) []T {
 	return kept
 }
 
-func (p pruner) prune(n *logical.Node, needed logical.Set) *logical.Node {
+func prune(n *logical.Node, needed logical.Set) *logical.Node {
 	n = n.Copy()
 	if n.Op == logical.Scan {
 		needed = needed.Union(n.Uses())
@@ -50,7 +49,7 @@ func (p pruner) prune(n *logical.Node, needed logical.Set) *logical.Node {
 	switch n.Op {
 	case logical.Compute, logical.Window:
 		if !slices.Contains(keep, true) {
-			return p.prune(n.Inputs[0], needed)
+			return prune(n.Inputs[0], needed)
 		}
 		fallthrough
 	case logical.Scan, logical.Values, logical.Aggregate, logical.Union, logical.Reuse:
@@ -66,11 +65,11 @@ func (p pruner) prune(n *logical.Node, needed logical.Set) *logical.Node {
 	needed = needed.Union(n.Uses())
 	switch n.Op {
 	case logical.Reuse:
-		p[n.Shared] = p[n.Shared].Union(n.Uses())
+		n.Shared.Needed = n.Shared.Needed.Union(n.Uses())
 	case logical.Aggregate, logical.Union, logical.Recursive:
 		needed = n.Uses()
 	}
-	return n.MapInputs(func(input *logical.Node) *logical.Node { return p.prune(input, needed) })
+	return n.MapInputs(func(input *logical.Node) *logical.Node { return prune(input, needed) })
 }
 
 // pruneFiles drops the partitions and files of a scan that cannot have a row that meets its conditions.

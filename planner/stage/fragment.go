@@ -28,6 +28,8 @@ type pipe struct {
 	index int
 	edges []edge
 	steps []func() string
+	// hinted lists the hints that its scan has taken.
+	hinted []hint
 }
 
 // An edge is the outputs that make one input. Their stages may not have their places in the job yet.
@@ -203,6 +205,11 @@ func (b *builder) close(p *pipe, sink plan.Sink, describe func() string) {
 		role = "Map"
 	}
 	p.index, p.Sink, p.steps = len(b.closed), sink, append(p.steps, describe)
+	// A scan uses a hint only while it pays, so what reaches a later stage's join may differ from run to run.
+	for _, h := range p.hinted {
+		joins := func(o plan.Operator) bool { return o.Join != nil && p.Tables[o.Join.Table].ID == h.table.spec.ID }
+		p.Unrepeatable = p.Unrepeatable || !slices.ContainsFunc(p.Operators, joins)
+	}
 	p.Name = fmt.Sprintf("%s %d", role, p.index+1)
 	b.closed = append(b.closed, p)
 }
@@ -260,11 +267,11 @@ func (b *builder) gather(f *fragment) *fragment {
 // A second task is worth starting from minRowsPerTask. A reducer's tables should stay near the cache, and a map task
 // should be short enough to run again.
 const (
-	minRowsPerTask    = 8_000
-	rowsPerReducer    = 1_000_000
-	rowsPerMapTask    = 4_000_000
-	maxReducerRounds  = 32
-	maxMapRounds = 10_000
+	minRowsPerTask   = 8_000
+	rowsPerReducer   = 1_000_000
+	rowsPerMapTask   = 4_000_000
+	maxReducerRounds = 32
+	maxMapRounds     = 10_000
 )
 
 // tasks is a number that keeps every slot busy to the end.

@@ -94,7 +94,9 @@ func (b *builder) analyze(n *logical.Node) *hashJoin {
 }
 
 // keepsBuild reports whether the build rows must be read again, for those that did or did not match.
-func (j *hashJoin) keepsBuild() bool { return j.Kind == logical.Full || j.flipped && j.Kind != logical.Inner }
+func (j *hashJoin) keepsBuild() bool {
+	return j.Kind == logical.Full || j.flipped && j.Kind != logical.Inner
+}
 
 func (j *hashJoin) physicalKind() plan.JoinKind {
 	switch {

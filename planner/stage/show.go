@@ -25,7 +25,9 @@ func list[T any](items []T, separator string, show func(T) string) string {
 	return strings.Join(shown, separator)
 }
 
-func (b *builder) expected(n *logical.Node) string { return fmt.Sprintf(" (about %.0f rows)", b.model.Rows(n)) }
+func (b *builder) expected(n *logical.Node) string {
+	return fmt.Sprintf(" (about %.0f rows)", b.model.Rows(n))
+}
 
 func (b *builder) names(columns []plan.Column) string { return b.show(b.q.Refs(columns)...) }
 
