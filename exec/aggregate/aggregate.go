@@ -19,6 +19,9 @@ const (
 	Max   function.ID = "max"
 	// Avg is only declared here: the binder turns it into a sum and a count, which it may share with others.
 	Avg function.ID = "avg"
+	// CountIf and ApproxDistinct, too, become a Count.
+	CountIf        function.ID = "count_if"
+	ApproxDistinct function.ID = "approx_count_distinct"
 )
 
 // Accumulator holds one function's state for many groups. Wherever groups is nil, every row is in group 0.
@@ -53,6 +56,8 @@ type Function struct {
 	Example, Result string
 
 	MinArgs, MaxArgs int
+	// WithinGroup functions take f(p) WITHIN GROUP (ORDER BY x) as f(x, p, descending).
+	WithinGroup bool
 	// Types gives the types to which the arguments are cast, and the result's.
 	Types func(args []function.Arg, d *dialect.Features) ([]types.Type, types.Type, error)
 	New   func(args []function.Arg, result types.Type) Accumulator

@@ -15,10 +15,7 @@ func init() {
 	declare(&Function{
 		ID: Count, Usage: "count(*), count(x, ...)", Summary: "The number of rows, or of those in which no argument is NULL.",
 		Example: "SELECT count(x) FROM (VALUES (1), (NULL), (3)) t(x)", Result: "2",
-		MaxArgs: math.MaxInt,
-		Types: func(args []function.Arg, _ *dialect.Features) ([]types.Type, types.Type, error) {
-			return typesOf(args), types.BigInt, nil
-		},
+		MaxArgs: math.MaxInt, Types: countTypes,
 		New: func([]function.Arg, types.Type) Accumulator { return &counter{} },
 	}, &Function{
 		ID: Sum, Usage: "sum(x)", Summary: "The total. It is exact for integers and decimals, and an error if it does not fit.",
@@ -34,7 +31,21 @@ func init() {
 		ID: Avg, Names: []string{"avg", "mean"}, Usage: "avg(x)", Summary: "The mean.",
 		Example: "SELECT avg(x) FROM (VALUES (1), (NULL), (4)) t(x)", Result: "2.5",
 		MinArgs: 1, MaxArgs: 1, Types: avgTypes,
+	}, &Function{
+		ID: CountIf, Usage: "count_if(b)", Summary: "The number of rows in which b is true.",
+		Example: "SELECT count_if(x > 1) FROM (VALUES (1), (NULL), (3)) t(x)", Result: "1", MinArgs: 1, MaxArgs: 1,
+		Types: func([]function.Arg, *dialect.Features) ([]types.Type, types.Type, error) {
+			return []types.Type{types.Boolean}, types.BigInt, nil
+		},
+	}, &Function{
+		ID: ApproxDistinct, Names: []string{"approx_count_distinct", "approx_distinct"}, Usage: "approx_count_distinct(x)",
+		Summary: "The same as count(DISTINCT x): it is exact.",
+		Example: "SELECT approx_count_distinct(x) FROM (VALUES (1), (1), (3)) t(x)", Result: "2", MinArgs: 1, MaxArgs: 1, Types: countTypes,
 	})
+}
+
+func countTypes(args []function.Arg, _ *dialect.Features) ([]types.Type, types.Type, error) {
+	return typesOf(args), types.BigInt, nil
 }
 
 // number is the type in which an argument is added up.

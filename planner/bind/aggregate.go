@@ -45,10 +45,15 @@ func (k *block) below(clause string, bind func(inner *block)) {
 	k.node = inner.node
 }
 
+func takesOrderAsArgument(call *ast.Call, d *dialect.Features) bool {
+	declared := aggregate.Named(call.Name, d)
+	return call.WithinGroup && declared != nil && declared.WithinGroup
+}
+
 // aggregateCall binds the arguments, DISTINCT and FILTER of an aggregate or a window function.
 func (k *block) aggregateCall(call *ast.Call) plan.AggregateCall {
 	bound := plan.AggregateCall{Distinct: call.Distinct}
-	if call.WithinGroup {
+	if takesOrderAsArgument(call, k.Dialect) {
 		if len(call.OrderBy) != 1 {
 			fail(call, sqlerr.SyntaxError, "WITHIN GROUP takes one sort key")
 		}
@@ -69,7 +74,7 @@ func (k *block) aggregate(call *ast.Call, declared *aggregate.Function) *plan.Ex
 	var bound plan.AggregateCall
 	var order []plan.SortKey
 	k.below("the arguments of an aggregate", func(inner *block) {
-		if bound = inner.aggregateCall(call); !call.WithinGroup {
+		if bound = inner.aggregateCall(call); !takesOrderAsArgument(call, k.Dialect) {
 			order = inner.sortKeys(call.OrderBy, inner.expr)
 		}
 	})
@@ -110,6 +115,10 @@ func (b *Binder) resolveAggregate(at placed, declared *aggregate.Function, call 
 	switch call.Func {
 	case aggregate.Min, aggregate.Max:
 		call.Distinct = false
+	case aggregate.ApproxDistinct:
+		call.Func, call.Distinct = aggregate.Count, true
+	case aggregate.CountIf:
+		call.Func, call.Args[0] = aggregate.Count, plan.If(call.Args[0], plan.Bool(true), plan.Null(types.Boolean))
 	case aggregate.Avg:
 		sum, count := call, call
 		sum.Func, count.Func, count.Type = aggregate.Sum, aggregate.Count, types.BigInt

@@ -43,7 +43,7 @@ func (k *block) window(call *ast.Call, asAggregate *aggregate.Function) *plan.Ex
 	if k.clause != "" {
 		fail(call, sqlerr.WindowingError, "window functions are not allowed in %s", k.clause)
 	}
-	if call.OrderBy != nil && !call.WithinGroup {
+	if call.OrderBy != nil && !takesOrderAsArgument(call, k.Dialect) {
 		unsupported(call, "ORDER BY among the arguments of a window function")
 	}
 	over := k.definition(call.Over)

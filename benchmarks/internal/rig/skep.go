@@ -1,0 +1,119 @@
+// Package rig starts the engines that the benchmarks compare, and checks their answers.
+package rig
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+// Null stands for NULL in a result.
+const Null = `\N`
+
+// Engine runs SQL, and gives every value of the last result as text.
+type Engine interface {
+	Query(sql string) ([][]string, error)
+}
+
+// Skep is a server process with a data folder of its own.
+type Skep struct {
+	// Startup is the time from starting the process to the first login.
+	Startup time.Duration
+	url     string
+	process *exec.Cmd
+}
+
+// Build compiles Skep from the folder above into dir.
+func Build(dir string) (string, error) {
+	binary := filepath.Join(dir, "skep")
+	build := exec.Command("go", "build", "-C", "..", "-o", binary, "./cmd/skep")
+	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
+	return binary, build.Run()
+}
+
+// Serve starts `skep serve` on loopback, and waits until it takes a login.
+func Serve(binary, data string, flags ...string) (*Skep, error) {
+	probe, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return nil, err
+	}
+	address, password := probe.Addr().String(), rand.Text()
+	probe.Close()
+	s := &Skep{url: fmt.Sprintf("postgres://skep:%s@%s/skep?sslmode=disable", password, address)}
+	s.process = exec.Command(binary, append([]string{"serve", "--data", data, "--pg", address, "--http", "127.0.0.1:0"}, flags...)...)
+	s.process.Env = append(os.Environ(), "SKEP_PASSWORD="+password)
+	started := time.Now()
+	if err := s.process.Start(); err != nil {
+		return nil, err
+	}
+	for {
+		conn, err := s.Connect()
+		if s.Startup = time.Since(started); err == nil {
+			return s, conn.Close()
+		}
+		if s.Startup > 10*time.Second {
+			s.Stop()
+			return nil, fmt.Errorf("skep did not start: %w", err)
+		}
+		time.Sleep(time.Millisecond)
+	}
+}
+
+// Stop ends the server.
+func (s *Skep) Stop() {
+	_ = s.process.Process.Kill()
+	_ = s.process.Wait()
+}
+
+// Conn is a connection over the Postgres wire.
+type Conn struct{ wire *pgconn.PgConn }
+
+// Connect logs in, and runs some statements.
+func (s *Skep) Connect(setUp ...string) (*Conn, error) {
+	wire, err := pgconn.Connect(context.Background(), s.url)
+	if err != nil {
+		return nil, err
+	}
+	conn := &Conn{wire: wire}
+	return conn, Run(conn, setUp...)
+}
+
+// Close ends the connection.
+func (c *Conn) Close() error { return c.wire.Close(context.Background()) }
+
+// Query implements Engine.
+func (c *Conn) Query(sql string) ([][]string, error) {
+	results, err := c.wire.Exec(context.Background(), sql).ReadAll()
+	if err != nil || len(results) == 0 {
+		return nil, err
+	}
+	var rows [][]string
+	for _, values := range results[len(results)-1].Rows {
+		row := make([]string, len(values))
+		for i, value := range values {
+			if row[i] = string(value); value == nil {
+				row[i] = Null
+			}
+		}
+		rows = append(rows, row)
+	}
+	return rows, nil
+}
+
+// Run runs statements in turn, until one fails.
+func Run(engine Engine, statements ...string) error {
+	for _, statement := range statements {
+		if _, err := engine.Query(statement); err != nil {
+			return errors.Join(errors.New(statement), err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,75 @@
+// Command tpc times TPC-H or TPC-DS on Skep, over the wire, and on DuckDB, in one run, and checks every answer.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"regexp"
+
+	"skep/benchmarks/internal/rig"
+)
+
+type options struct {
+	suite, scale, data, binary string
+	queries, contenders        string
+	runs                       int
+	faults                     bool
+}
+
+func main() {
+	log.SetFlags(0)
+	var o options
+	flag.StringVar(&o.suite, "suite", "tpch", "tpch or tpcds")
+	flag.StringVar(&o.scale, "sf", "1", "the scale factor")
+	flag.StringVar(&o.data, "data", "", "the folder of generated data (default data/SUITE-SF)")
+	flag.StringVar(&o.binary, "skep", "", "a Skep binary (default: build one)")
+	flag.StringVar(&o.queries, "queries", "", "a regular expression for the queries to run, such as q0[1-3]")
+	flag.StringVar(&o.contenders, "only", "", "a regular expression for the columns to measure")
+	flag.IntVar(&o.runs, "runs", 5, "timed runs of each query, after one to warm up")
+	flag.BoolVar(&o.faults, "faults", false, "add a column with every shuffle in files and every first attempt failed")
+	flag.Parse()
+	if o.data == "" {
+		o.data = fmt.Sprintf("data/%s-%s", o.suite, o.scale)
+	}
+	if err := run(o); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run(o options) error {
+	queryFilter, queryErr := regexp.Compile(o.queries)
+	contenderFilter, contenderErr := regexp.Compile(o.contenders)
+	if err := errors.Join(queryErr, contenderErr); err != nil {
+		return err
+	}
+	suite, err := loadSuite(o, queryFilter)
+	if err != nil {
+		return err
+	}
+	scratch, err := os.MkdirTemp("", "skep-benchmark-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	if o.binary == "" {
+		if o.binary, err = rig.Build(scratch); err != nil {
+			return err
+		}
+	}
+	server, err := rig.Serve(o.binary, scratch+"/data")
+	if err != nil {
+		return err
+	}
+	defer server.Stop()
+	if err := reportLatency(server); err != nil {
+		return err
+	}
+	contenders, err := prepare(suite, server, scratch, o.faults, contenderFilter)
+	if err != nil {
+		return err
+	}
+	return race(suite, contenders, o.runs)
+}
