@@ -90,11 +90,11 @@ type Transaction struct {
 // Prepare is PREPARE name AS statement.
 type Prepare struct {
 	At
-	Name      string
-	Types     []types.Type
+	Name  string
+	Types []types.Type
 	// Parameters is the highest n of any $n in Statement.
 	Parameters int
-	Statement Statement
+	Statement  Statement
 }
 
 // Execute is EXECUTE name (arguments).

@@ -119,9 +119,9 @@ type Load struct {
 // Truncate is TRUNCATE.
 type Truncate struct {
 	At
-	Tables    []ObjectName
+	Tables []ObjectName
 	// Force allows an external table.
-	Force bool
+	Force     bool
 	Partition PartitionSpec
 }
 

@@ -1,0 +1,98 @@
+// Command agree runs generated queries on Skep and on DuckDB, and reports those whose rows differ.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+
+	"skep/benchmarks/internal/rig"
+	"skep/internal/sqlgen"
+)
+
+const queriesPerSeed = 250
+
+type tally struct{ agreed, withRows, refused, differed int }
+
+func main() {
+	log.SetFlags(0)
+	queries := flag.Int("queries", 100_000, "how many queries to compare")
+	seed := flag.Uint64("seed", 1, "the first seed; each makes its own tables")
+	binary := flag.String("skep", "", "a Skep binary (default: build one)")
+	limit := flag.Int("stop-after", 10, "how many differences end the run")
+	flag.Parse()
+	if err := run(*binary, *seed, *queries, *limit); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run(binary string, seed uint64, queries, limit int) error {
+	scratch, err := os.MkdirTemp("", "skep-agree-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	if binary == "" {
+		if binary, err = rig.Build(scratch); err != nil {
+			return err
+		}
+	}
+	server, err := rig.Serve(binary, scratch+"/data")
+	if err != nil {
+		return err
+	}
+	defer server.Stop()
+	skep, err := server.Connect("SET statement_timeout = '20s'")
+	if err != nil {
+		return err
+	}
+	var t tally
+	for ; t.agreed+t.differed < queries && t.differed < limit; seed++ {
+		if err := t.compare(skep, seed); err != nil {
+			return err
+		}
+	}
+	fmt.Printf("%d queries agree, %d of them with rows; %d differ; DuckDB refused %d more\n", t.agreed, t.withRows, t.differed, t.refused)
+	if t.differed > 0 {
+		return errors.New("some answers differ")
+	}
+	return nil
+}
+
+// compare runs one seed's queries. Most seeds have tiny tables; every twentieth has several batches of rows.
+func (t *tally) compare(skep rig.Engine, seed uint64) error {
+	rows, depth := 16, 2
+	if seed%20 == 0 {
+		rows, depth = 5000, 0
+	}
+	generator := sqlgen.New(seed, fmt.Sprintf("s%d_", seed), rows)
+	duckdb, err := rig.OpenDuckDB("")
+	if err != nil {
+		return err
+	}
+	defer duckdb.Close()
+	if err := errors.Join(rig.Run(skep, generator.SetUp...), rig.Run(duckdb, "SET threads = 1"), rig.Run(duckdb, generator.SetUp...)); err != nil {
+		return err
+	}
+	for range queriesPerSeed {
+		query := generator.Query(depth)
+		want, err := duckdb.Query(query)
+		if err != nil {
+			t.refused++
+			continue
+		}
+		got, err := skep.Query(query)
+		if err == nil {
+			err = rig.SameRowsInAnyOrder(got, want)
+		}
+		if err != nil {
+			t.differed++
+			fmt.Printf("seed %d: %v\n    %s\n", seed, err, query)
+			continue
+		}
+		t.agreed, t.withRows = t.agreed+1, t.withRows+min(len(want), 1)
+	}
+	return nil
+}

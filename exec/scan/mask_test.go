@@ -1,0 +1,39 @@
+package scan
+
+import (
+	"math/rand/v2"
+	"slices"
+	"testing"
+)
+
+func checkMask[T code](t *testing.T, r *rand.Rand) {
+	codes, low, width := make([]T, r.IntN(700)), T(r.Uint32()), T(r.Uint32())>>r.IntN(8)
+	mask := make([]uint64, (len(codes)+63)/64)
+	var want []int32
+	for i := range codes {
+		codes[i] = []T{T(r.Uint32()), low - 1, low, low + width, low + width + 1}[r.IntN(5)]
+		if r.IntN(4) > 0 {
+			if mask[i/64] |= 1 << (i % 64); codes[i]-low <= width {
+				want = append(want, int32(i))
+			}
+		}
+	}
+	twin, rows := slices.Clone(mask), make([]int32, 64*len(mask))
+	maskRange(mask, codes, low, width)
+	maskRangeGeneric(twin, codes, low, width)
+	if got := rows[:maskedRows(rows, mask)]; !slices.Equal(got, want) {
+		t.Fatalf("rows %v, want %v", got, want)
+	}
+	if got := rows[:maskedRowsGeneric(rows, twin)]; !slices.Equal(got, want) {
+		t.Fatalf("the portable kernels give %v, want %v", got, want)
+	}
+}
+
+func TestMasksSelectTheCodesInRange(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 1))
+	for range 300 {
+		checkMask[uint8](t, r)
+		checkMask[uint16](t, r)
+		checkMask[uint32](t, r)
+	}
+}
