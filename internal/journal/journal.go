@@ -75,9 +75,10 @@ func (j *Journal) Commit(ctx context.Context, batch Batch) (Index, error) {
 	if batch.ID == "" {
 		batch.ID = rand.Text()
 	}
-	command := encodeCommand(batch)
-	if len(command) > maxBatchBytes {
-		return 0, sqlerr.New(sqlerr.ProgramLimitExceeded, "a commit of %d MiB is over the limit of %d MiB", len(command)>>20, maxBatchBytes>>20)
+	request := command{Batch: batch, Call: mathrand.Uint64()}
+	encoded := request.encode()
+	if len(encoded) > maxBatchBytes {
+		return 0, sqlerr.New(sqlerr.ProgramLimitExceeded, "a commit of %d MiB is over the limit of %d MiB", len(encoded)>>20, maxBatchBytes>>20)
 	}
 	if err := ctx.Err(); err != nil {
 		return 0, err
@@ -85,9 +86,8 @@ func (j *Journal) Commit(ctx context.Context, batch Batch) (Index, error) {
 	// A commit that has been sent is seen through, so that cancelling does not leave its outcome unknown.
 	limited, cancel := context.WithTimeout(context.WithoutCancel(ctx), j.config.Patience)
 	defer cancel()
-	maybeApplied := false
 	for {
-		index, err := askLeader(limited, j, commitMethod, command)
+		index, err := askLeader(limited, j, commitMethod, encoded)
 		if errors.Is(err, ErrConflict) {
 			return 0, err
 		}
@@ -96,9 +96,12 @@ func (j *Journal) Commit(ctx context.Context, batch Batch) (Index, error) {
 				return index, nil
 			}
 		}
-		maybeApplied = maybeApplied || !errors.Is(err, errNotLeader)
-		if j.closed() || !maybeApplied && ctx.Err() != nil || rpc.Pause(limited, retryPause) != nil {
-			if maybeApplied {
+		if !request.Resent && !errors.Is(err, errNotLeader) {
+			request.Resent = true
+			encoded = request.encode()
+		}
+		if j.closed() || !request.Resent && ctx.Err() != nil || rpc.Pause(limited, retryPause) != nil {
+			if request.Resent {
 				return 0, unknownOutcome(err)
 			}
 			return 0, j.unavailable(ctx, err)
@@ -177,8 +180,8 @@ func (j *Journal) wait(ctx context.Context, future raft.Future) error {
 	}
 }
 
-func (j *Journal) serveCommit(ctx context.Context, command []byte) (Index, error) {
-	future := j.raft.Apply(command, j.config.Patience)
+func (j *Journal) serveCommit(ctx context.Context, encoded []byte) (Index, error) {
+	future := j.raft.Apply(encoded, j.config.Patience)
 	err := j.wait(ctx, future)
 	if errors.Is(err, raft.ErrNotLeader) {
 		return 0, errNotLeader

@@ -3,6 +3,7 @@ package journal
 import (
 	"context"
 	"fmt"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -14,8 +15,9 @@ import (
 
 const (
 	commandFormat = 1
-	// The journal's own keys remember which batches are committed: by ID, and in order so that old ones can go.
+	// The journal's own keys remember what became of batches: by name, and in order so that old ones can go.
 	committedPrefix = "journal/committed/"
+	refusedPrefix   = "journal/refused/"
 	orderPrefix     = "journal/order/"
 	// idempotencyWindow is for how many log entries a batch's ID is remembered.
 	idempotencyWindow = 200_000
@@ -46,18 +48,26 @@ func newMachine() *machine {
 	return m
 }
 
-func encodeCommand(batch Batch) []byte { return append(codec.Encode(batch), commandFormat) }
+// command is an entry of the log.
+type command struct {
+	Batch Batch `cbor:"1,keyasint"`
+	// Call names the call of Commit. Resent is set once an earlier copy may still be on its way.
+	Call   uint64 `cbor:"2,keyasint"`
+	Resent bool   `cbor:"3,keyasint,omitempty"`
+}
 
-func decodeCommand(data []byte) (Batch, error) {
+func (c command) encode() []byte { return append(codec.Encode(c), commandFormat) }
+
+func decodeCommand(data []byte) (command, error) {
 	if len(data) == 0 || data[len(data)-1] != commandFormat {
-		return Batch{}, fmt.Errorf("it is not in format %d", commandFormat)
+		return command{}, fmt.Errorf("it is not in format %d", commandFormat)
 	}
-	return codec.Decode[Batch](data[:len(data)-1])
+	return codec.Decode[command](data[:len(data)-1])
 }
 
 // Apply implements raft.FSM.
 func (m *machine) Apply(log *raft.Log) any {
-	batch, err := decodeCommand(log.Data)
+	decoded, err := decodeCommand(log.Data)
 	if err != nil {
 		// Skipping the entry would part this master from the others for good.
 		panic(fmt.Sprintf("cannot apply journal entry %d: %v", log.Index, err))
@@ -65,12 +75,12 @@ func (m *machine) Apply(log *raft.Log) any {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	next := &View{index: Index(log.Index), entries: m.current.Load().clone()}
-	result := execute(next, batch)
+	result := execute(next, decoded)
 	m.publish(next, func(prefix string) (changes []Write) {
 		if result.index != next.index {
 			return nil
 		}
-		for _, write := range batch.Writes {
+		for _, write := range decoded.Batch.Writes {
 			if strings.HasPrefix(write.Key, prefix) {
 				changes = append(changes, write)
 			}
@@ -80,22 +90,35 @@ func (m *machine) Apply(log *raft.Log) any {
 	return result
 }
 
-func execute(next *View, batch Batch) outcome {
-	if earlier := next.Version(committedPrefix + batch.ID); earlier != 0 {
+func execute(next *View, c command) outcome {
+	committed, refused := committedPrefix+c.Batch.ID, refusedPrefix+strconv.FormatUint(c.Call, 36)
+	if earlier := next.Version(committed); earlier != 0 {
 		return outcome{index: earlier}
 	}
-	for _, condition := range batch.Conditions {
+	if next.Version(refused) != 0 {
+		return outcome{err: ErrConflict}
+	}
+	for _, condition := range c.Batch.Conditions {
 		if observe(next.entries, condition.Key, condition.Prefix) != condition {
+			// The caller is about to hear that nothing was written, so a copy that comes later must fail too, even if the
+			// conditions hold again by then.
+			if c.Resent {
+				remember(next, refused)
+			}
 			return outcome{err: fmt.Errorf("%w on %q", ErrConflict, condition.Key)}
 		}
 	}
-	for _, write := range batch.Writes {
+	for _, write := range c.Batch.Writes {
 		write.applyTo(next.entries, next.index)
 	}
-	next.entries.ReplaceOrInsert(entry{key: committedPrefix + batch.ID, version: next.index})
-	next.entries.ReplaceOrInsert(entry{fmt.Sprintf("%s%016x", orderPrefix, next.index), []byte(batch.ID), next.index})
-	forgetOldBatches(next)
+	remember(next, committed)
 	return outcome{index: next.index}
+}
+
+func remember(next *View, key string) {
+	next.entries.ReplaceOrInsert(entry{key: key, version: next.index})
+	next.entries.ReplaceOrInsert(entry{fmt.Sprintf("%s%016x", orderPrefix, next.index), []byte(key), next.index})
+	forgetOldBatches(next)
 }
 
 func forgetOldBatches(next *View) {
@@ -104,7 +127,7 @@ func forgetOldBatches(next *View) {
 		if e.version+idempotencyWindow > next.index {
 			break
 		}
-		expired = append(expired, e, entry{key: committedPrefix + string(e.value)})
+		expired = append(expired, e, entry{key: string(e.value)})
 	}
 	for _, e := range expired {
 		next.entries.Delete(e)
