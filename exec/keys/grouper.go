@@ -135,11 +135,11 @@ func (g *Grouper) assignWords(in *vector.Batch, ids []int32) bool {
 			return false
 		}
 	}
-	if roomy := g.direct != nil || 2*(g.Len()+in.Len) <= len(g.hashed.slots); !roomy || !g.pack(in) {
+	// Packing may number a whole dictionary, which can outgrow a layout that was just made.
+	for g.direct == nil && 2*(g.Len()+in.Len) > len(g.hashed.slots) || !g.pack(in) {
 		if !g.layOut(in) {
 			return false
 		}
-		g.pack(in)
 	}
 	g.Keys().AppendRows(in, g.insertWords(ids, g.Len()))
 	return true

@@ -56,6 +56,16 @@ func Compare(key plan.SortKey, a *vector.Vector, i int, b *vector.Vector, j int)
 	return order
 }
 
+func compareRows(in *vector.Batch, keys []plan.SortKey, a, b int32) int {
+	for _, key := range keys {
+		column := in.Columns[key.Column]
+		if order := Compare(key, column, int(a), column, int(b)); order != 0 {
+			return order
+		}
+	}
+	return 0
+}
+
 func (s *sorter) byKey(entries []entry, k int) {
 	if k == len(s.keys) || len(entries) < 2 {
 		return
@@ -94,15 +104,7 @@ func (s *sorter) byWord(entries []entry, k, depth int) {
 	key := s.keys[k]
 	column := s.in.Columns[key.Column]
 	if column.Type.IsNested() || depth == maxWords {
-		slices.SortStableFunc(entries, func(a, b entry) int {
-			for _, key := range s.keys[k:] {
-				column := s.in.Columns[key.Column]
-				if order := Compare(key, column, int(a.row), column, int(b.row)); order != 0 {
-					return order
-				}
-			}
-			return 0
-		})
+		slices.SortStableFunc(entries, func(a, b entry) int { return compareRows(s.in, s.keys[k:], a.row, b.row) })
 		return
 	}
 	flip := -uint64(vector.Bit(key.Descending))
