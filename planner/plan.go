@@ -47,7 +47,7 @@ func Constant(ctx context.Context, e ast.Expr, t types.Type, request Request) (v
 func (r Request) settings() bind.Settings {
 	settings := bind.Settings{
 		Catalog: r.Catalog, Dialect: r.Dialect, RefuseConflicts: r.RefuseConflicts,
-		ParameterTypes: slices.Clone(r.ParameterTypes), MaxPartitions: r.MaxDynamicPartitions,
+		ParameterTypes: slices.Clone(r.ParameterTypes), MaxPartitions: r.MaxDynamicPartitions, ProgramFormat: r.ProgramFormat,
 	}
 	if !r.DescribeOnly {
 		settings.Parameters = append([]types.Value{}, r.Parameters...)

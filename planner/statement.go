@@ -6,6 +6,7 @@ import (
 	"skep/exec/function"
 	"skep/exec/plan"
 	"skep/planner/catalog"
+	"skep/sql/ast"
 	"skep/sql/dialect"
 	"skep/sql/types"
 )
@@ -30,6 +31,8 @@ type Request struct {
 	Memory         int64
 	// MaxDynamicPartitions bounds the partitions that one write may touch.
 	MaxDynamicPartitions int
+	// ProgramFormat gives the text that TRANSFORM exchanges with a program. It is nil if the user may not run programs.
+	ProgramFormat func(*ast.RowFormat) (files.TextFormat, error)
 	// NoRewrites skips every optional rule, so that tests can compare answers.
 	NoRewrites bool
 }

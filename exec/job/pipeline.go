@@ -10,6 +10,7 @@ import (
 	"skep/exec/operator"
 	"skep/exec/plan"
 	"skep/exec/scan"
+	"skep/exec/transform"
 	"skep/exec/vector"
 	"skep/exec/window"
 	"skep/internal/codec"
@@ -25,13 +26,14 @@ type pipeline struct {
 	round   int
 	task    operator.Task
 	built   []*join.Table
-	writer  *tableWriter
+	// closers end what operators hold, however the task ends.
+	closers []func()
 	report  report
 }
 
 func (p *pipeline) close() {
-	if p.writer != nil {
-		p.writer.abort()
+	for _, closer := range p.closers {
+		closer()
 	}
 	p.task.Close()
 }
@@ -107,6 +109,10 @@ func (p *pipeline) newOperator(spec plan.Operator, emit operator.Emit) (operator
 		return operator.NewLimit(spec.Limit, emit), nil
 	case spec.Generate != nil:
 		return operator.NewGenerate(&p.task, spec.Generate, emit)
+	case spec.Transform != nil:
+		program := transform.New(&p.task, spec.Transform, emit, p.notify)
+		p.closers = append(p.closers, program.Close)
+		return program, nil
 	case spec.Window != nil:
 		return window.New(&p.task, spec.Window, emit), nil
 	}
@@ -123,8 +129,9 @@ func (p *pipeline) newSink() operator.Operator {
 	case sink.Exchange != nil:
 		return exchange.NewWriter(sink.Exchange, p.stage.Outputs[sink.Exchange.Output], p.runtime)
 	case sink.Write != nil:
-		p.writer = newTableWriter(&p.task, sink.Write, p.sources.Store.Stage(p.task.Context, p.settings.StagingToken), &p.report)
-		return p.writer
+		writer := newTableWriter(&p.task, sink.Write, p.sources.Store.Stage(p.task.Context, p.settings.StagingToken), &p.report)
+		p.closers = append(p.closers, writer.abort)
+		return writer
 	case sink.Replace != nil:
 		return operator.Streaming(p.noteReplaced)
 	}
@@ -186,8 +193,12 @@ func (p *pipeline) scan(spec *plan.Scan, emit operator.Emit) error {
 		filters = append(filters, table.Filter(filter.Key))
 	}
 	split, err := codec.Decode[plan.Split](p.runtime.Split())
-	if err == nil {
-		p.report.Notices, err = scan.Run(&p.task, p.sources, spec, split, filters, emit)
+	if err != nil {
+		return err
 	}
+	notices, err := scan.Run(&p.task, p.sources, spec, split, filters, emit)
+	p.notify(notices)
 	return err
 }
+
+func (p *pipeline) notify(notices []string) { p.report.Notices = append(p.report.Notices, notices...) }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"skep/exec/files"
 	"skep/exec/function"
 	"skep/sql/types"
 )
@@ -15,6 +16,7 @@ type Operator struct {
 	Limit     *Limit     `cbor:"6,keyasint,omitempty"`
 	Window    *Window    `cbor:"7,keyasint,omitempty"`
 	Generate  *Generate  `cbor:"8,keyasint,omitempty"`
+	Transform *Transform `cbor:"9,keyasint,omitempty"`
 }
 
 // Filter keeps the Output columns of the rows for which Condition is true.
@@ -152,6 +154,13 @@ type Bound struct {
 	Offset int64
 	// Edge is, for RANGE with an offset, the order key at which the frame stops, and Key that key in the same type.
 	Edge, Key *Expr
+}
+
+// Transform pipes a task's rows through a shell command.
+type Transform struct {
+	Command                   string
+	Inputs, Outputs           []files.Column
+	InputFormat, OutputFormat files.TextFormat
 }
 
 // Generate joins each row to those that a table-generating function makes of it.

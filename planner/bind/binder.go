@@ -8,9 +8,11 @@ import (
 	"context"
 	"errors"
 
+	"skep/exec/files"
 	"skep/exec/plan"
 	"skep/planner/catalog"
 	"skep/planner/logical"
+	"skep/sql/ast"
 	"skep/sql/dialect"
 	"skep/sql/sqlerr"
 	"skep/sql/types"
@@ -25,6 +27,7 @@ type Settings struct {
 	ParameterTypes []types.Type
 	Parameters     []types.Value
 	MaxPartitions  int
+	ProgramFormat  func(*ast.RowFormat) (files.TextFormat, error)
 }
 
 // Binder binds one statement.

@@ -25,7 +25,7 @@ func (b *Binder) Query(query *ast.Query) {
 func (b *Binder) query(query *ast.Query, outer *scope) relation {
 	check(query, b.ctx.Err())
 	defer b.with(query.With, outer)()
-	if s, ok := query.Body.(*ast.Select); ok {
+	if s, ok := query.Body.(*ast.Select); ok && s.Transform == nil {
 		return b.limit(b.selectBlock(s, query, outer), query)
 	}
 	result := b.body(query.Body, outer)
@@ -40,6 +40,9 @@ func (b *Binder) query(query *ast.Query, outer *scope) relation {
 func (b *Binder) body(body ast.Body, outer *scope) relation {
 	switch body := body.(type) {
 	case *ast.Select:
+		if body.Transform != nil {
+			return b.transform(body, outer)
+		}
 		return b.selectBlock(body, &ast.Query{}, outer)
 	case *ast.Query:
 		return b.query(body, outer)

@@ -43,6 +43,12 @@ func (r relation) over(node *logical.Node, exprs []*plan.Expr) relation {
 	return relation{node: node, columns: columns}
 }
 
+// addColumn makes r's node define one more column.
+func (b *Binder) addColumn(r *relation, field types.Field) {
+	id := b.q.NewColumn(field.Name, field.Type)
+	r.node.Columns, r.columns = append(r.node.Columns, id), append(r.columns, named{name: field.Name, expr: b.q.Ref(id)})
+}
+
 // materialize makes each of r's columns a column of its plan.
 func (b *Binder) materialize(r relation) (relation, []plan.Column) {
 	node, ids := b.q.Materialize(r.node, r.exprs()...)

@@ -14,9 +14,6 @@ import (
 
 // selectBlock binds a SELECT together with the clauses of its query that can see its input.
 func (b *Binder) selectBlock(s *ast.Select, clauses *ast.Query, outer *scope) relation {
-	if s.Transform != nil {
-		unsupported(s.Transform, "TRANSFORM")
-	}
 	input := relation{node: logical.OneRow()}
 	if s.From != nil {
 		input = b.source(s.From, outer)

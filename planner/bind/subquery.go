@@ -155,8 +155,7 @@ func (b *Binder) generate(at placed, name string, args []*plan.Expr, input *logi
 	}
 	result := relation{node: &logical.Node{Op: logical.Generate, Inputs: []*logical.Node{input}, Func: resolved.ID, Exprs: b.coerceAll(at, args, resolved.Args)}}
 	for _, field := range resolved.Columns {
-		id := b.q.NewColumn(field.Name, field.Type)
-		result.node.Columns, result.columns = append(result.node.Columns, id), append(result.columns, named{name: field.Name, expr: b.q.Ref(id)})
+		b.addColumn(&result, field)
 	}
 	return result
 }

@@ -42,8 +42,7 @@ func (b *Binder) table(reference *ast.Table) relation {
 		check(reference, err)
 		result.node = &logical.Node{Op: logical.Values, Rows: rows}
 		for _, column := range table.Columns {
-			id := b.q.NewColumn(column.Name, column.Type)
-			result.node.Columns, result.columns = append(result.node.Columns, id), append(result.columns, named{name: column.Name, expr: b.q.Ref(id)})
+			b.addColumn(&result, types.Field{Name: column.Name, Type: column.Type})
 		}
 	default:
 		contents := b.contents(reference, table)

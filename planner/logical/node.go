@@ -33,6 +33,8 @@ const (
 	Window
 	// Generate adds the Columns that Func makes of Exprs. With the Kind Left, it keeps rows that give none.
 	Generate
+	// Transform gives the Columns that Program prints when it is fed Exprs.
+	Transform
 	// Sort puts all rows in Order.
 	Sort
 	// Distribute brings rows with equal Keys to one task, and sorts each task's rows by Order.
@@ -92,8 +94,9 @@ type Node struct {
 	Rows       [][]types.Value
 	Table      *Table
 	// Fields says, for a Scan, where each of Columns comes from.
-	Fields []plan.ScanColumn
-	Shared *Shared
+	Fields  []plan.ScanColumn
+	Shared  *Shared
+	Program *plan.Transform
 	// Loop ties a Recursive to its LastRound nodes.
 	Loop      int
 	AllRounds bool
@@ -156,7 +159,7 @@ func (n *Node) Output() Set {
 	switch n.Op {
 	case Aggregate:
 		n.output.Add(n.Keys...)
-	case Union, Recursive:
+	case Union, Recursive, Transform:
 	default:
 		for i, input := range n.Inputs {
 			if i == 0 || n.Kind.EmitsRight() {
@@ -227,8 +230,10 @@ func (n *Node) Any(test func(*Node) bool) bool {
 	return test(n) || slices.ContainsFunc(n.Inputs, func(input *Node) bool { return input.Any(test) })
 }
 
-// IsVolatile reports whether the node itself calls a volatile function.
-func (n *Node) IsVolatile() bool { return slices.ContainsFunc(n.AllExprs(), (*plan.Expr).IsVolatile) }
+// IsVolatile reports whether the node itself calls a volatile function or a program.
+func (n *Node) IsVolatile() bool {
+	return n.Op == Transform || slices.ContainsFunc(n.AllExprs(), (*plan.Expr).IsVolatile)
+}
 
 // Where filters n, if there are conditions.
 func (n *Node) Where(conditions ...*plan.Expr) *Node {

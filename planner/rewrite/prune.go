@@ -66,7 +66,7 @@ func prune(n *logical.Node, needed logical.Set) *logical.Node {
 	switch n.Op {
 	case logical.Reuse:
 		n.Shared.Needed = n.Shared.Needed.Union(n.Uses())
-	case logical.Aggregate, logical.Union, logical.Recursive:
+	case logical.Aggregate, logical.Union, logical.Recursive, logical.Transform:
 		needed = n.Uses()
 	}
 	return n.MapInputs(func(input *logical.Node) *logical.Node { return prune(input, needed) })

@@ -33,6 +33,10 @@ func (b *builder) cut(n *logical.Node, needed logical.Set, hints []hint) *fragme
 		seed := b.seeds[n.Loop]
 		seed.from = []port{{pipe: seed.from[0].pipe, allRounds: n.AllRounds}}
 		f = b.receive(seed, n.Columns)
+	case logical.Transform:
+		f = b.cut(n.Inputs[0], n.Uses(), nil)
+		b.project(f, n.Columns, n.Exprs)
+		f.add(plan.Operator{Transform: n.Program}, func() string { return fmt.Sprintf("Transform using %q", n.Program.Command) })
 	case logical.Limit:
 		f = b.limit(n, needed)
 	case logical.Window:

@@ -166,8 +166,8 @@ func (u *unnester) push(n *logical.Node) (*logical.Node, []plan.Column) {
 		return u.push(n.Inputs[0])
 	case logical.Limit:
 		return u.pushThroughLimit(n)
-	case logical.Recursive:
-		u.err = sqlerr.Unsupported("a recursive query that refers to an outer query")
+	case logical.Recursive, logical.Transform:
+		u.err = sqlerr.Unsupported("a recursive query or a TRANSFORM that refers to an outer query")
 		return n, u.outer
 	case logical.Aggregate:
 		if len(n.Keys) == 0 {
