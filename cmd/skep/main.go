@@ -1,0 +1,42 @@
+// Command skep is a SQL warehouse on MapReduce: its server and its clients.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+)
+
+// exitCode is a failure that has been reported already.
+type exitCode int
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) }
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "skep",
+		Short:         "A SQL warehouse on MapReduce that speaks HiveQL and PostgreSQL",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
+		return fmt.Errorf("%w\nRun '%s --help' for usage", err, command.CommandPath())
+	})
+	root.AddCommand(newDemoCommand(), newServeCommand(), newSQLCommand())
+	return root
+}
+
+func main() {
+	root := newRootCommand()
+	root.SetArgs(withLongHiveFlags(os.Args[1:]))
+	err := root.Execute()
+	if code, reported := errors.AsType[exitCode](err); reported {
+		os.Exit(int(code))
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "skep:", err)
+		os.Exit(1)
+	}
+}

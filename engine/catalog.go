@@ -1,0 +1,148 @@
+package engine
+
+import (
+	"context"
+	"strconv"
+
+	"skep/engine/storage"
+	"skep/exec/files"
+	"skep/internal/auth"
+	"skep/metastore"
+	"skep/planner/catalog"
+	"skep/sql/ast"
+	"skep/sql/dialect"
+	"skep/sql/types"
+)
+
+// Table implements catalog.Catalog.
+func (x *execution) Table(_ context.Context, name, searchPath []string) (*catalog.Table, error) {
+	if synthetic := x.synthetic[name[0]]; synthetic != nil {
+		return synthetic, nil
+	}
+	table, err := x.findTable(name, searchPath)
+	if err != nil {
+		return nil, err
+	}
+	if table == nil {
+		return nil, x.undefinedTable(name)
+	}
+	if err := x.authorizeTable(auth.Read, table); err != nil {
+		return nil, err
+	}
+	if x.resolved[table.ID] == nil {
+		if x.resolved == nil {
+			x.resolved = map[metastore.ID]*catalog.Table{}
+		}
+		x.resolved[table.ID], err = x.forPlanner(table)
+	}
+	return x.resolved[table.ID], err
+}
+
+// addSynthetic names a table for the rest of the statement.
+func (x *execution) addSynthetic(table *catalog.Table) ast.ObjectName {
+	if x.synthetic == nil {
+		x.synthetic = map[string]*catalog.Table{}
+	}
+	name := "\x00" + strconv.Itoa(len(x.synthetic))
+	x.synthetic[name] = table
+	return ast.ObjectName{Parts: []string{name}}
+}
+
+// forPlanner describes a table, which need not have been created yet.
+func (x *execution) forPlanner(table *metastore.Table) (*catalog.Table, error) {
+	described := &catalog.Table{
+		Schema: x.shownSchema(table.Schema), Name: table.Name, PartitionColumns: len(table.PartitionBy), Dialect: dialect.Named(table.Dialect),
+	}
+	if table.Shadows != "" {
+		described.Schema = x.shownSchema(table.Shadows)
+	}
+	for _, column := range table.AllColumns() {
+		if table.External {
+			// Its files come from anywhere, so the IDs in them mean nothing here.
+			column.ID = 0
+		}
+		stored := files.Column{ID: column.ID, Name: column.Name, Type: column.Type}
+		described.Columns = append(described.Columns, catalog.Column{Column: stored, NotNull: column.NotNull, Default: column.Default})
+	}
+	if x.definitions == nil {
+		x.definitions = map[*catalog.Table]*metastore.Table{}
+	}
+	x.definitions[described] = table
+	if table.View != nil {
+		// An empty path must not be taken for the session's.
+		described.View = &catalog.View{SQL: table.View.SQL, SearchPath: append([]string{}, table.View.SearchPath...)}
+		if table.Shadows != "" {
+			described.View.SearchPath = append([]string{temporarySchema}, table.View.SearchPath...)
+		}
+		return described, nil
+	}
+	for _, constraint := range table.Constraints {
+		if constraint.Enforced {
+			described.Checks = append(described.Checks, constraint.Text)
+		}
+	}
+	var contents *catalog.Contents
+	described.Contents = func(context.Context) (_ *catalog.Contents, err error) {
+		if contents == nil {
+			contents, err = x.contentsOf(table)
+		}
+		return contents, err
+	}
+	var err error
+	described.Format, err = formatOf(storageOf(table, metastore.Partition{}))
+	return described, err
+}
+
+// Macro implements catalog.Catalog.
+func (x *execution) Macro(name string) *catalog.Macro {
+	if macro := x.macros[name]; macro != nil {
+		return macro
+	}
+	// One that cannot be read is reported as an unknown function.
+	if stored, _ := x.store.Macro(name); stored != nil {
+		return &catalog.Macro{Parameters: stored.Parameters, SQL: stored.SQL, Dialect: dialect.Named(stored.Dialect)}
+	}
+	return nil
+}
+
+// ListFiles implements catalog.Catalog.
+func (x *execution) ListFiles(_ context.Context, path string) ([]catalog.File, error) {
+	location, err := x.resolveLocation(path, false)
+	if err != nil {
+		return nil, err
+	}
+	entries, err := x.lister().Match(location)
+	if err != nil {
+		return nil, err
+	}
+	return x.locateAll(entries)
+}
+
+// Open implements catalog.Catalog.
+func (x *execution) Open(ctx context.Context, file files.Ref) (files.Reader, error) {
+	return x.engine.files.Open(ctx, file)
+}
+
+// resolveLocation gives the one spelling of a location that the session may use.
+func (x *execution) resolveLocation(path string, local bool) (string, error) {
+	location, err := storage.Resolve(path, local, x.client.Principal.Name)
+	if err != nil {
+		return "", err
+	}
+	return location, x.authorizeLocation(location)
+}
+
+func (x *execution) authorizeLocation(location string) error {
+	if !storage.OnDisk(location) {
+		return nil
+	}
+	return x.authorize(auth.UseServerDisk, auth.Object{Name: location})
+}
+
+func (x *execution) lister() storage.Lister {
+	return storage.Lister{Tree: x.store.Tree(x.fileUser()), Master: x.engine.config.Journal.Node().Address()}
+}
+
+func plainColumn(name string, t types.Type) catalog.Column {
+	return catalog.Column{Column: files.Column{Name: name, Type: t}}
+}

@@ -1,0 +1,183 @@
+package engine
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"skep/exec/files"
+	"skep/metastore"
+	"skep/sql/ast"
+	"skep/sql/sqlerr"
+)
+
+const (
+	storedAsText    = "textfile"
+	storedAsParquet = "parquet"
+)
+
+// formatNames maps what STORED AS takes, and the last part of input formats' classes, to a format's name.
+var formatNames = map[string]string{
+	"textfile": storedAsText, "textinputformat": storedAsText,
+	"parquet": storedAsParquet, "parquetfile": storedAsParquet, "mapredparquetinputformat": storedAsParquet,
+	"orc": "orc", "orcfile": "orc", "orcinputformat": "orc", "rcfile": "rcfile", "rcfileinputformat": "rcfile",
+	"sequencefile": "sequencefile", "sequencefileinputformat": "sequencefile",
+	"avro": "avro", "avrofile": "avro", "avrocontainerinputformat": "avro", "jsonfile": "jsonfile",
+}
+
+// serDeFormats maps the last part of a SerDe's class to the format that it implies.
+var serDeFormats = map[string]string{
+	"lazysimpleserde": storedAsText, csvSerDe: storedAsText, "parquethiveserde": storedAsParquet, "orcserde": "orc",
+	"columnarserde": "rcfile", "lazybinarycolumnarserde": "rcfile", "lazybinaryserde": "sequencefile", "avroserde": "avro",
+}
+
+const csvSerDe = "opencsvserde"
+
+func className(class string) string { return strings.ToLower(class[strings.LastIndex(class, ".")+1:]) }
+
+func withProperties(properties map[string]string, pairs []ast.Property) map[string]string {
+	merged := map[string]string{}
+	maps.Copy(merged, properties)
+	for _, pair := range pairs {
+		merged[pair.Key] = pair.Value
+	}
+	return merged
+}
+
+// declareStorage applies ROW FORMAT and STORED AS clauses.
+func declareStorage(storage metastore.Storage, clauses ast.Storage) (metastore.Storage, error) {
+	if clauses.StoredAs != "" {
+		if storage.StoredAs = formatNames[className(clauses.StoredAs)]; storage.StoredAs == "" {
+			return storage, sqlerr.Unsupported("the file format " + clauses.StoredAs).WithHint("Use PARQUET or TEXTFILE.")
+		}
+		storage.SerDe = ""
+	}
+	row := clauses.RowFormat
+	if row == nil {
+		return storage, nil
+	}
+	storage.Properties = withProperties(storage.Properties, row.Properties)
+	if row.SerDe == "" {
+		return storage, nil
+	}
+	implied, known := serDeFormats[className(row.SerDe)]
+	if !known {
+		return storage, sqlerr.Unsupported("the SerDe " + row.SerDe).
+			WithHint("Skep reads Parquet, delimited text and OpenCSVSerde. Other lines can be read as one STRING column and taken apart in SQL.")
+	}
+	if storage.SerDe = row.SerDe; clauses.StoredAs == "" || implied != storedAsText {
+		storage.StoredAs = implied
+	}
+	return storage, nil
+}
+
+// storageOf says how a partition's files are stored. As in Hive, table properties count as the SerDe's too.
+func storageOf(table *metastore.Table, partition metastore.Partition) metastore.Storage {
+	storage := *cmp.Or(partition.Storage, &table.Storage)
+	storage.Properties = withProperties(storage.Properties, nil)
+	for key, value := range table.Properties {
+		if slices.ContainsFunc(formatPrefixes, func(prefix string) bool { return strings.HasPrefix(key, prefix) }) {
+			storage.Properties[key] = value
+		}
+	}
+	if storage.StoredAs == "" && !table.Tracks(partition) {
+		storage.StoredAs = storedAsText
+	}
+	return storage
+}
+
+var formatPrefixes = []string{
+	"serialization.", "skip.", "field.", "collection.", "colelction.", "mapkey.", "line.", "escape", "quoteChar", "separatorChar",
+	"parquet.", "timestamp.formats", "avro.schema.",
+}
+
+// formatOf gives the format in which new files are written, and in which a folder's files are read.
+func formatOf(storage metastore.Storage) (files.Format, error) {
+	if storage.StoredAs == storedAsText {
+		return textFormatOf(storage)
+	}
+	properties := storage.Properties
+	switch {
+	case properties["avro.schema.url"] != "" || properties["avro.schema.literal"] != "":
+		return files.Format{}, sqlerr.Unsupported("an Avro schema")
+	case strings.EqualFold(properties["parquet.column.index.access"], "true"):
+		return files.Format{}, sqlerr.Unsupported("matching Parquet columns by position")
+	}
+	switch codec := strings.ToLower(properties["parquet.compression"]); codec {
+	case "snappy", "gzip", "zstd", "lz4":
+		return files.Format{Compression: codec}, nil
+	case "uncompressed", "none":
+		return files.Format{Compression: "none"}, nil
+	}
+	return files.Format{}, nil
+}
+
+// hiveSeparators are the default separators of each level of nesting.
+const hiveSeparators = "\x01\x02\x03\x04\x05\x06\x07\x08\x0b\x0e\x0f\x10\x11\x12\x13\x14\x15\x16\x17\x18\x19\x1a\x1c\x1d\x1e\x1f"
+
+func textFormatOf(storage metastore.Storage) (files.Format, error) {
+	properties := storage.Properties
+	if err := refuseTextOptions(properties); err != nil {
+		return files.Format{}, err
+	}
+	text := &files.TextFormat{Separators: []byte(hiveSeparators), Null: `\N`}
+	for key, count := range map[string]*int{"skip.header.line.count": &text.HeaderLines, "skip.footer.line.count": &text.FooterLines} {
+		var err error
+		if *count, err = strconv.Atoi(cmp.Or(properties[key], "0")); err != nil || *count < 0 {
+			return files.Format{}, sqlerr.New(sqlerr.InvalidParameterValue, "%s must be a whole number, not %q", key, properties[key])
+		}
+	}
+	if className(storage.SerDe) == csvSerDe {
+		text.CSV, text.Separators[0] = true, cmp.Or(properties["separatorChar"], ",")[0]
+		text.Quote, text.Escape = cmp.Or(properties["quoteChar"], `"`)[0], cmp.Or(properties["escapeChar"], `\`)[0]
+		return files.Format{Text: text}, nil
+	}
+	for level, keys := range [][2]string{{"field.delim", "serialization.format"}, {"collection.delim", "colelction.delim"}, {"mapkey.delim"}} {
+		text.Separators[level] = delimiterByte(cmp.Or(properties[keys[0]], properties[keys[1]]), text.Separators[level])
+	}
+	text.Escape = delimiterByte(properties["escape.delim"], 0)
+	if null, given := properties["serialization.null.format"]; given {
+		text.Null = null
+	}
+	text.LastTakesRest = strings.EqualFold(properties["serialization.last.column.takes.rest"], "true")
+	return files.Format{Text: text}, nil
+}
+
+func refuseTextOptions(properties map[string]string) error {
+	switch encoding := strings.ToUpper(properties["serialization.encoding"]); {
+	case delimiterByte(properties["line.delim"], '\n') != '\n':
+		return sqlerr.Unsupported(`a line terminator other than \n`)
+	case encoding != "" && encoding != "UTF-8" && encoding != "UTF8":
+		return sqlerr.Unsupported("text in the encoding " + encoding)
+	case properties["timestamp.formats"] != "":
+		return sqlerr.Unsupported("timestamp.formats").WithHint("Declare the column as STRING, and convert it with unix_timestamp.")
+	}
+	return nil
+}
+
+// delimiterByte reads a delimiter as Hive does: a small number is a byte's code, and of anything else one character counts.
+func delimiterByte(value string, otherwise byte) byte {
+	if value == "" {
+		return otherwise
+	}
+	if code, err := strconv.ParseInt(value, 10, 8); err == nil {
+		return byte(code)
+	}
+	if first := []rune(value)[0]; first <= 0xff {
+		return byte(first)
+	}
+	return value[0]
+}
+
+// checkStorage refuses a table whose files could not be read or written as declared.
+func checkStorage(table *metastore.Table, partition metastore.Partition) error {
+	storage := storageOf(table, partition)
+	if storage.StoredAs == "" {
+		// Text may be loaded into it.
+		storage.StoredAs = storedAsText
+	}
+	_, err := formatOf(storage)
+	return err
+}

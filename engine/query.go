@@ -1,0 +1,155 @@
+package engine
+
+import (
+	"context"
+
+	"skep/exec/function"
+	"skep/exec/job"
+	"skep/exec/plan"
+	"skep/exec/vector"
+	"skep/planner"
+	"skep/sql/ast"
+	"skep/sql/parser"
+	"skep/sql/sqlerr"
+	"skep/sql/types"
+)
+
+const planColumn = "QUERY PLAN"
+
+func (x *execution) env() function.Env {
+	env := function.Env{Now: x.started.UnixMicro(), TimeZone: x.settings.zone, User: x.client.Principal.Name}
+	if schema, _ := x.currentSchema(); schema != nil {
+		env.Schema = x.shownSchema(schema.Name)
+	}
+	return env
+}
+
+func (x *execution) request() planner.Request {
+	workers, slots := x.engine.config.Cluster.Capacity()
+	return planner.Request{
+		Catalog: x, Dialect: x.settings.dialect, RefuseConflicts: x.parsed.HiveSyntax && !x.settings.dialectChosen(), Env: x.env(),
+		ParameterTypes: x.arguments.Types, Parameters: x.arguments.Values,
+		Workers: workers, Slots: slots, Memory: x.engine.config.WorkerMemory,
+		MaxDynamicPartitions: x.settings.maxDynamicPartitions, NoRewrites: !x.settings.planRewrites,
+	}
+}
+
+func (x *execution) plan(ctx context.Context, statement ast.Statement) (*planner.Statement, error) {
+	if x.parsed.Parameters > len(x.arguments.Values) {
+		return nil, sqlerr.New(sqlerr.UndefinedParameter, "there is no parameter $%d", x.parsed.Parameters)
+	}
+	return planner.Plan(ctx, statement, x.request())
+}
+
+// describePlan binds a statement, to learn its columns and parameters.
+func (x *execution) describePlan(ctx context.Context, statement ast.Statement) (*planner.Statement, error) {
+	if err := x.openCatalog(ctx); err != nil {
+		return nil, err
+	}
+	request := x.request()
+	request.DescribeOnly = true
+	return planner.Plan(ctx, statement, request)
+}
+
+func (x *execution) constant(ctx context.Context, e ast.Expr, t types.Type) (types.Value, error) {
+	return planner.Constant(ctx, e, t, x.request())
+}
+
+// jobOptions fixes how a job runs, so that it may start after the session has moved on.
+func (x *execution) jobOptions() job.Options {
+	options := job.Options{
+		Name: x.parsed.Text, User: x.client.Principal.Name, Env: x.env(), ColumnCache: x.settings.columnCache,
+		ShuffleToFiles: x.settings.shuffleToFiles, FailFirstAttempts: x.settings.failFirstAttempts,
+	}
+	const nameLength = 200
+	if options.Name = options.Name[:min(len(options.Name), nameLength)]; x.settings.reportProgress {
+		options.Started = x.watch
+	}
+	return options
+}
+
+func discardRows(*vector.Batch) error { return nil }
+
+func (s *Session) runJob(ctx context.Context, j *plan.Job, options job.Options, receive func(*vector.Batch) error) (*job.Result, error) {
+	result, err := job.Run(ctx, s.engine.config.Cluster, j, options, receive)
+	if err != nil {
+		return nil, err
+	}
+	for _, message := range result.Notices {
+		s.notice(message)
+	}
+	return result, nil
+}
+
+func (x *execution) query(ctx context.Context, query *ast.Query) (*Result, error) {
+	planned, err := x.plan(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	session, options := x.Session, x.jobOptions()
+	produce := func(ctx context.Context, receive func(*vector.Batch) error) error {
+		_, err := session.runJob(ctx, planned.Job, options, receive)
+		return err
+	}
+	return &Result{Columns: planned.Columns, Command: "SELECT", counted: true, produce: produce}, nil
+}
+
+// collect runs a query that the engine made for its own use, and returns its first column.
+func (x *execution) collect(ctx context.Context, query *ast.Query) (values []types.Value, err error) {
+	result, err := x.query(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	err = result.produce(ctx, func(batch *vector.Batch) error {
+		for row := range batch.Len {
+			values = append(values, batch.Columns[0].Value(row))
+		}
+		return nil
+	})
+	return values, err
+}
+
+// selectFrom makes the query SELECT item FROM source WHERE condition.
+func selectFrom(item ast.Expr, source ast.Source, condition ast.Expr) *ast.Query {
+	return &ast.Query{Body: &ast.Select{Items: []ast.SelectItem{{Expr: item}}, From: source, Where: condition}}
+}
+
+func (x *execution) parseExpression(text string) (ast.Expr, error) {
+	e, err := parser.Expression(text, x.settings.dialect)
+	return e, withoutPosition(err)
+}
+
+func (x *execution) explain(ctx context.Context, explain *ast.Explain) (*Result, error) {
+	work, err := x.planAny(ctx, explain.Statement)
+	if err != nil {
+		return nil, err
+	}
+	if work == nil {
+		return textLines("EXPLAIN", planColumn, []string{"This statement runs no job."}), nil
+	}
+	var profile *job.Result
+	if explain.Analyze {
+		options := x.jobOptions()
+		options.Profile = true
+		if profile, err = x.perform(ctx, work, options); err != nil {
+			return nil, err
+		}
+	}
+	return textLines("EXPLAIN", planColumn, job.Explain(work.Job, profile)), nil
+}
+
+// planAny plans the job of any statement, and returns nil for one that has none.
+func (x *execution) planAny(ctx context.Context, statement ast.Statement) (*work, error) {
+	switch statement := statement.(type) {
+	case *ast.Query, *ast.Update, *ast.Delete, *ast.Merge:
+		planned, err := x.plan(ctx, statement)
+		return &work{Statement: planned}, err
+	case *ast.Insert:
+		return x.planInsert(ctx, statement)
+	case *ast.CreateTable:
+		if statement.Query != nil {
+			return x.planCreateAs(ctx, statement)
+		}
+	}
+	return nil, nil
+}

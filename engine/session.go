@@ -1,0 +1,171 @@
+package engine
+
+import (
+	"context"
+	"iter"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"skep/internal/auth"
+	"skep/mrruntime"
+	"skep/planner/catalog"
+	"skep/sql/sqlerr"
+)
+
+// Client describes who is connecting.
+type Client struct {
+	ID        uint32
+	Principal auth.Principal
+	// Settings are the session's defaults.
+	Settings map[string]string
+	// Notify receives notices and warnings. It may be nil.
+	Notify func(*sqlerr.Error)
+}
+
+// Session is the state of one connection. Only Cancel and Progress may be called from other goroutines.
+type Session struct {
+	engine   *Engine
+	client   Client
+	settings *settings
+	defaults *settings
+	// announced is the settings as of the last ReportedSettings.
+	announced *settings
+	// txn is nil between transactions.
+	txn *transaction
+
+	prepared map[string]*Prepared
+	cursors  map[string]*Cursor
+	macros   map[string]*catalog.Macro
+	// temporarySchema names the schema of the session's temporary tables, once it has tried to make one.
+	temporarySchema string
+
+	mu        sync.Mutex
+	interrupt context.CancelFunc
+	// watched is the job whose progress the client wants.
+	watched mrruntime.Job
+}
+
+// Connect opens a session, which must be closed.
+func (e *Engine) Connect(client Client) (*Session, error) {
+	defaults := initialSettings
+	for _, name := range slices.Sorted(maps.Keys(client.Settings)) {
+		var err error
+		if defaults, err = defaults.with(name, client.Settings[name]); err != nil {
+			return nil, err
+		}
+	}
+	return &Session{
+		engine: e, client: client, settings: defaults, defaults: defaults,
+		prepared: map[string]*Prepared{}, cursors: map[string]*Cursor{}, macros: map[string]*catalog.Macro{},
+	}, nil
+}
+
+// Close rolls back what is not committed and drops the session's temporary tables.
+func (s *Session) Close() {
+	s.rollback()
+	s.closeCursors(func(*Cursor) bool { return true })
+	if s.temporarySchema == "" {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
+	defer cancel()
+	if err := s.engine.dropTemporarySchemas(ctx, s.temporarySchema); err != nil {
+		s.engine.config.Logger.Warn("temporary tables stay until the next start", "schema", s.temporarySchema, "error", err)
+	}
+}
+
+// Cancel stops the statement that is running, if there is one. The session may be nil.
+func (s *Session) Cancel() {
+	if s == nil {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.interrupt != nil {
+		s.interrupt()
+	}
+}
+
+// Progress describes the running job, if the client has set report_progress.
+func (s *Session) Progress() []mrruntime.StageProgress {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.watched == nil {
+		return nil
+	}
+	return s.watched.Progress()
+}
+
+func (s *Session) watch(job mrruntime.Job) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.watched = job
+}
+
+// deadline is when a statement that starts now times out, or zero.
+func (s *Session) deadline() time.Time {
+	if s.settings.statementTimeout == 0 {
+		return time.Time{}
+	}
+	return time.Now().Add(s.settings.statementTimeout)
+}
+
+// guarded runs a part of a statement so that Cancel and the deadline stop it, and a bug fails only the statement.
+func (s *Session) guarded(parent context.Context, deadline time.Time, run func(context.Context) error) (err error) {
+	ctx, cancel := context.WithCancel(parent)
+	defer cancel()
+	if !deadline.IsZero() {
+		var release context.CancelFunc
+		ctx, release = context.WithDeadline(ctx, deadline)
+		defer release()
+	}
+	s.mu.Lock()
+	s.interrupt = cancel
+	s.mu.Unlock()
+	defer func() {
+		s.mu.Lock()
+		s.interrupt, s.watched = nil, nil
+		s.mu.Unlock()
+		if fault := recover(); fault != nil {
+			err = s.engine.bug(fault)
+		}
+		if ctx.Err() != nil && sqlerr.HasCode(err, sqlerr.QueryCanceled) {
+			err = sqlerr.From(context.Cause(ctx))
+		}
+	}()
+	return run(ctx)
+}
+
+// Zone is the session's time zone.
+func (s *Session) Zone() *time.Location { return s.settings.zone }
+
+// ReportedSettings yields the settings that clients keep track of, unless nothing has been set since the last call.
+func (s *Session) ReportedSettings() iter.Seq2[string, string] {
+	return func(yield func(string, string) bool) {
+		if s.announced == s.settings {
+			return
+		}
+		s.announced = s.settings
+		for _, setting := range knownSettings {
+			if setting.reported && !yield(setting.name, s.show(setting)) {
+				return
+			}
+		}
+	}
+}
+
+func (s *Session) notify(notice *sqlerr.Error) {
+	if s.client.Notify != nil && (notice.Code != sqlerr.Notice || s.settings.notices) {
+		s.client.Notify(notice)
+	}
+}
+
+func (s *Session) notice(message string) {
+	s.notify(&sqlerr.Error{Code: sqlerr.Notice, Message: message})
+}
+
+func (s *Session) authorize(action auth.Action, object auth.Object) error {
+	return auth.Authorize(s.client.Principal, action, object)
+}

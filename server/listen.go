@@ -1,0 +1,100 @@
+package server
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+
+	"skep/wire"
+)
+
+// A request for TunnelPath that asks to upgrade to TunnelProtocol becomes a PostgreSQL connection, with its own login.
+// Client commands thereby need only the HTTP address.
+const (
+	TunnelPath     = "/sql"
+	TunnelProtocol = "postgres"
+)
+
+func (s *Server) bind(ctx context.Context, flag, address string) (net.Listener, *tls.Config, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if err != nil {
+		return nil, nil, fmt.Errorf("%w (choose another address with %s)", err, flag)
+	}
+	s.onClose(func() { listener.Close() })
+	if listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
+		return listener, nil, nil
+	}
+	s.TLS = true
+	security, err := loadCertificate(s.dir.Path(certificateFile), s.dir.Path(keyFile))
+	return listener, security, err
+}
+
+func (s *Server) listen(ctx context.Context) error {
+	listener, security, err := s.bind(ctx, "--pg", s.config.PG)
+	if err != nil {
+		return err
+	}
+	s.PG = listener.Addr()
+	postgres := wire.NewServer(wire.Config{
+		Engine: s.engine, Users: s.users, TLS: security, MaxConnections: s.config.MaxConnections, Logger: s.config.Logger,
+	})
+	s.onClose(postgres.Close)
+	if s.config.HTTP != "" {
+		if err := s.serveHTTP(ctx, postgres); err != nil {
+			return err
+		}
+	}
+	if err := s.announce(); err != nil {
+		return err
+	}
+	go postgres.Serve(listener)
+	return nil
+}
+
+func (s *Server) serveHTTP(ctx context.Context, postgres *wire.Server) error {
+	listener, security, err := s.bind(ctx, "--http", s.config.HTTP)
+	if err != nil {
+		return err
+	}
+	if s.HTTP = listener.Addr(); security != nil {
+		listener = tls.NewListener(listener, security)
+	}
+	routes := http.NewServeMux()
+	routes.HandleFunc("GET "+TunnelPath, func(w http.ResponseWriter, r *http.Request) { tunnel(postgres, w, r) })
+	web := &http.Server{
+		Handler: routes, ReadHeaderTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute,
+		ErrorLog: slog.NewLogLogger(s.config.Logger.Handler(), slog.LevelDebug),
+	}
+	s.onClose(func() { web.Close() })
+	go func() {
+		if err := web.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			s.config.Logger.Error("the HTTP port has stopped", "error", err)
+		}
+	}()
+	return nil
+}
+
+func tunnel(postgres *wire.Server, w http.ResponseWriter, r *http.Request) {
+	if !strings.EqualFold(r.Header.Get("Upgrade"), TunnelProtocol) {
+		w.Header().Set("Upgrade", TunnelProtocol)
+		http.Error(w, "This address is for skep sql.", http.StatusUpgradeRequired)
+		return
+	}
+	conn, _, err := http.NewResponseController(w).Hijack()
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return
+	}
+	if _, err := io.WriteString(conn, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: "+TunnelProtocol+"\r\n\r\n"); err != nil {
+		conn.Close()
+		return
+	}
+	postgres.Adopt(conn)
+}
