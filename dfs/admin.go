@@ -10,6 +10,7 @@ import (
 	"skep/internal/journal"
 	"skep/internal/roster"
 	"skep/internal/rpc"
+	"skep/internal/vfs"
 )
 
 // InSafeMode reports whether changes to files, and the upkeep, are suspended.
@@ -26,6 +27,22 @@ func (e *Editor) SetSafeMode(on bool) error {
 		e.txn.Delete(safeModeKey)
 	}
 	return e.who.MustBeSuperuser()
+}
+
+// Journal is the journal that holds the namespace.
+func (fs *FS) Journal() *journal.Journal { return fs.config.Journal }
+
+// Roster lists the workers that hold the blocks.
+func (fs *FS) Roster() *roster.Roster { return fs.config.Roster }
+
+// Space adds up the disks of the workers that are not dead.
+func (fs *FS) Space() (stored int64, space vfs.Space) {
+	for _, worker := range fs.config.Roster.Workers() {
+		if worker.Health != roster.Dead {
+			stored, space = stored+worker.Stored, vfs.Space{Total: space.Total + worker.Space.Total, Free: space.Free + worker.Space.Free}
+		}
+	}
+	return stored, space
 }
 
 // BlockHealth is the state of a block's replicas.

@@ -64,29 +64,35 @@ type CreateOptions struct {
 	Mode      Mode
 }
 
-// Create stores all of data as a file, and makes the folders above it. The file appears whole and durable, or not at all.
-func (fs *FS) Create(ctx context.Context, who Principal, name string, data io.Reader, options CreateOptions) error {
-	place := func(e *Editor, create func() (Status, error)) error {
-		if old, err := e.Stat(name); err == nil && options.Overwrite && !old.IsDir {
-			if err = who.May(Write, old); err == nil {
-				err = e.Remove(name, false)
-			}
-			if err != nil {
-				return err
-			}
+// place makes room for a file, and has create make it.
+func (e *Editor) place(name string, options CreateOptions, create func() (Status, error)) error {
+	if old, err := e.Stat(name); err == nil && options.Overwrite && !old.IsDir {
+		if err = e.who.May(Write, old); err == nil {
+			err = e.Remove(name, false)
 		}
-		if _, err := create(); err != nil || options.Mode == 0 {
+		if err != nil {
 			return err
 		}
-		return e.SetMode(name, options.Mode)
 	}
-	// A rehearsal that is never committed refuses a bad path before the data has been sent.
+	if _, err := create(); err != nil || options.Mode == 0 {
+		return err
+	}
+	return e.SetMode(name, options.Mode)
+}
+
+// CheckCreate rehearses Create without data, so that a bad path is refused before any has been sent.
+func (fs *FS) CheckCreate(ctx context.Context, who Principal, name string, options CreateOptions) error {
 	view, err := fs.config.Journal.Sync(ctx)
 	if err != nil {
 		return err
 	}
 	rehearsal := fs.Edit(view.Begin(), who)
-	if err := place(rehearsal, func() (Status, error) { return rehearsal.CreateEmpty(name) }); err != nil {
+	return rehearsal.place(name, options, func() (Status, error) { return rehearsal.CreateEmpty(name) })
+}
+
+// Create stores all of data as a file, and makes the folders above it. The file appears whole and durable, or not at all.
+func (fs *FS) Create(ctx context.Context, who Principal, name string, data io.Reader, options CreateOptions) error {
+	if err := fs.CheckCreate(ctx, who, name, options); err != nil {
 		return err
 	}
 	staging, err := fs.Stage(ctx, options.Layout)
@@ -99,7 +105,7 @@ func (fs *FS) Create(ctx context.Context, who Principal, name string, data io.Re
 		return err
 	}
 	return fs.Update(ctx, who, func(e *Editor) error {
-		return place(e, func() (Status, error) { return e.Publish(name, staged) })
+		return e.place(name, options, func() (Status, error) { return e.Publish(name, staged) })
 	})
 }
 
@@ -247,4 +253,34 @@ func (e *Editor) attachTail(leased Status, keepBlocks int, staged receipt) error
 	e.save(way, file.Attributes)
 	e.txn.Delete(file.ID.key(leasePrefix))
 	return e.charge(way.found, Usage{Space: file.space() - before})
+}
+
+// Concat moves the data of the sources to the end of target, without copying it, and removes them.
+func (e *Editor) Concat(target string, sources []string) error {
+	for _, name := range sources {
+		source, err := e.findWritable(name)
+		if err == nil {
+			err = errors.Join(e.who.May(Read, source.last()), e.checkUnlink("concatenate", source))
+		}
+		if err != nil {
+			return err
+		}
+		way, err := e.findWritable(target)
+		if err != nil {
+			return err
+		}
+		file, moved := way.last(), source.last()
+		if moved.ID == file.ID || moved.Layout != file.Layout {
+			return fail(ErrInvalid, moved.Path, "%s must be another file than %s, with the same replication and block size", moved.Path, file.Path)
+		}
+		file.Content, file.Modified = slices.Concat(file.Content, moved.Content), e.now
+		e.save(way, file.Attributes)
+		if err := e.unlink(source, Usage{1, moved.space()}); err != nil {
+			return err
+		}
+		if err := e.charge(way.found, Usage{Space: moved.space()}); err != nil {
+			return err
+		}
+	}
+	return nil
 }

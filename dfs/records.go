@@ -43,12 +43,12 @@ func (c Content) Size() (size int64) {
 	return size
 }
 
-// Identity differs between any two contents, since a block belongs to one file and an append adds a new last one.
+// Identity differs between any two contents, since blocks never change, and what comes before a block can only grow.
 func (c Content) Identity() string {
 	if len(c) == 0 {
 		return "empty"
 	}
-	return c[len(c)-1].ID.String()
+	return c[len(c)-1].ID.String() + "/" + strconv.Itoa(len(c))
 }
 
 // Attributes is what is stored of a file or folder. Times are in milliseconds since 1970.

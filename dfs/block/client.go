@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"skep/internal/rpc"
@@ -31,6 +32,8 @@ type ClientConfig struct {
 type Client struct {
 	config  ClientConfig
 	shunned sync.Map // worker → time.Time when it last failed to answer
+
+	localBytes, remoteBytes atomic.Int64
 }
 
 // NewClient returns a client.
@@ -38,6 +41,9 @@ func NewClient(config ClientConfig) *Client {
 	config.Timeout = cmp.Or(config.Timeout, 3*time.Second)
 	return &Client{config: config}
 }
+
+// Traffic returns the bytes read so far from this process's disk, and from other workers.
+func (c *Client) Traffic() (local, remote int64) { return c.localBytes.Load(), c.remoteBytes.Load() }
 
 func (c *Client) isLocal(worker string) bool {
 	return c.config.Local != nil && c.config.Local.worker() == worker

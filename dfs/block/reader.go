@@ -9,7 +9,6 @@ import (
 	"sort"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"skep/sql/sqlerr"
@@ -23,8 +22,7 @@ type Reader struct {
 	name   string
 	blocks []Located
 	// ends gives the offset in the file at which each block ends.
-	ends                    []int64
-	localBytes, remoteBytes atomic.Int64
+	ends []int64
 
 	mu    sync.Mutex
 	local map[int]replicaReader
@@ -46,9 +44,6 @@ func (r *Reader) Size() int64 {
 	}
 	return r.ends[len(r.ends)-1]
 }
-
-// Traffic returns the bytes read so far from this process's disk, and from other workers.
-func (r *Reader) Traffic() (local, remote int64) { return r.localBytes.Load(), r.remoteBytes.Load() }
 
 // ReadAt implements io.ReaderAt.
 func (r *Reader) ReadAt(buffer []byte, offset int64) (n int, err error) {
@@ -123,7 +118,7 @@ func (r *Reader) readRemote(ctx context.Context, holder Holder, request readRequ
 	if len(response.Data) != len(buffer) || verify(response.Data, response.Sums, request.Offset) != nil {
 		return errors.New("the data was damaged in transit")
 	}
-	r.remoteBytes.Add(int64(copy(buffer, response.Data)))
+	r.client.remoteBytes.Add(int64(copy(buffer, response.Data)))
 	return nil
 }
 
@@ -143,7 +138,7 @@ func (r *Reader) readLocal(index int, buffer []byte, offset int64) (err error) {
 	if err != nil {
 		return store.noteFailure(block.ID, err)
 	}
-	r.localBytes.Add(int64(len(buffer)))
+	r.client.localBytes.Add(int64(len(buffer)))
 	return nil
 }
 

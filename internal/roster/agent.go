@@ -49,8 +49,9 @@ type Agent struct {
 	config      AgentConfig
 	incarnation string
 
-	mu      sync.Mutex
-	masters []rpc.Address
+	mu        sync.Mutex
+	masters   []rpc.Address
+	lastHeard time.Time
 }
 
 // NewAgent returns an agent that has not yet joined.
@@ -63,6 +64,13 @@ func (a *Agent) Masters() []rpc.Address {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return a.masters
+}
+
+// LastHeard is when a master last took a heartbeat.
+func (a *Agent) LastHeard() time.Time {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.lastHeard
 }
 
 // Join returns once a master has registered the worker. It fails if the folder belongs to another cluster.
@@ -130,6 +138,7 @@ func (a *Agent) beat(ctx context.Context, master rpc.Address) error {
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	a.lastHeard = time.Now()
 	// A master that has been cut off may know an old list, so its answer only ever adds to ours.
 	for _, address := range reply.Masters {
 		if !slices.Contains(a.masters, address) {
