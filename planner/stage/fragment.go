@@ -178,6 +178,9 @@ func (b *builder) root(root logical.Root) {
 		}
 	} else if root.Sink.Replace != nil {
 		description = "Replace the changed files of " + root.Name
+	} else if slices.ContainsFunc(f.pipes, func(p *pipe) bool { return len(p.Outputs) > 0 }) {
+		// A stage that streams to the client keeps no output, so it cannot be the one that marks a join's rows.
+		f = b.shuffle(f, plan.Spread, nil, b.reducers(b.model.Rows(root.Plan)))
 	}
 	for _, p := range f.pipes {
 		b.close(p, root.Sink, func() string { return description })
