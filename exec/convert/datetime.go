@@ -85,8 +85,9 @@ func ParseTimestamp(text string) (wall int64, zone *time.Location, ok bool) {
 	wall = c.date() * calendar.Day
 	if (c.accept(' ') || c.accept('T')) && c.atDigit() {
 		hour := c.number(2)
-		c.expect(':')
-		wall += int64(hour)*calendar.Hour + c.afterHour()
+		if wall += int64(hour) * calendar.Hour; c.accept(':') {
+			wall += c.afterHour()
+		}
 		c.failed = c.failed || hour > 23
 	}
 	if c.failed || c.done() {

@@ -10,7 +10,8 @@ import (
 	"skep/sql/types"
 )
 
-// JSONFormatter shows values, NULL too, as JSON. Hive's style leaves a map's keys unquoted unless they are text.
+// JSONFormatter shows values, NULL too, as JSON. Hive's style leaves a map's keys unquoted unless they are text,
+// and drops a decimal's trailing zeros.
 func (s Style) JSONFormatter(t types.Type) Formatter {
 	format := s.jsonOfPresent(t)
 	return func(dst []byte, v *vector.Vector, i int) []byte {
@@ -33,6 +34,11 @@ func (s Style) jsonOfPresent(t types.Type) Formatter {
 				return quoted(dst, v, i)
 			}
 			return plain(dst, v, i)
+		}
+	case t.Scale > 0 && s.Hive:
+		padded := s.Formatter(t)
+		return func(dst []byte, v *vector.Vector, i int) []byte {
+			return bytes.TrimSuffix(bytes.TrimRight(padded(dst, v, i), "0"), []byte{'.'})
 		}
 	case t.IsNumeric():
 		return s.Formatter(t)
@@ -110,6 +116,8 @@ func AppendJSONString(dst []byte, text string) []byte {
 	return append(dst, '"')
 }
 
+const arraySpaces = " \t\n\r\v\f"
+
 func postgresArrayFormatter(element Formatter) Formatter {
 	return listFormatter('{', '}', func(dst []byte, list *vector.Vector, i int) []byte {
 		if list.Children[0].IsNull(i) {
@@ -118,7 +126,7 @@ func postgresArrayFormatter(element Formatter) Formatter {
 		start := len(dst)
 		dst = element(dst, list.Children[0], i)
 		text := dst[start:]
-		if len(text) > 0 && !bytes.ContainsAny(text, "{},\"\\ \t\n\r\v\f") && !strings.EqualFold(View(text), "null") {
+		if len(text) > 0 && !bytes.ContainsAny(text, `{},"\`+arraySpaces) && !strings.EqualFold(View(text), "null") {
 			return dst
 		}
 		text = bytes.Clone(text)
@@ -143,7 +151,7 @@ func postgresArrayParser(element Parser, nested bool) Parser {
 		}
 		elements := out.Children[0]
 		first := elements.Len
-		for more := trimSpace(text) != ""; more; {
+		for more := strings.Trim(text, arraySpaces) != ""; more; {
 			item, quoted, rest, ok := cutArrayItem(text, nested)
 			if !ok {
 				return false
@@ -163,7 +171,7 @@ func postgresArrayParser(element Parser, nested bool) Parser {
 // cutArrayItem reads up to the next comma that is outside quotes and braces. An inner array keeps its quoting.
 func cutArrayItem(text string, nested bool) (item string, quoted bool, rest string, ok bool) {
 	var unescaped []byte
-	text = strings.TrimLeft(text, " \t\n\r")
+	text = strings.TrimLeft(text, arraySpaces)
 	inQuotes, depth, end, kept := false, 0, 0, 0
 	for ; end < len(text) && (text[end] != ',' || inQuotes || depth > 0); end++ {
 		switch c := text[end]; {
@@ -178,7 +186,7 @@ func cutArrayItem(text string, nested bool) (item string, quoted bool, rest stri
 			}
 			depth += 2*vector.Bit(c == '{') - 1
 		default:
-			if unescaped = append(unescaped, c); inQuotes || c > ' ' {
+			if unescaped = append(unescaped, c); inQuotes || strings.IndexByte(arraySpaces, c) < 0 {
 				kept = len(unescaped)
 			}
 		}

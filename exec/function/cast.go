@@ -58,12 +58,7 @@ func internalFunctions() []declaration {
 	for id, rules := range castRules {
 		declarations = append(declarations, declaration{
 			names: string(id), cannotFail: rules.Lenient,
-			kernel: func(s *site) (Kernel, error) {
-				zoned := rules
-				zoned.Zone = s.env.TimeZone
-				caster, err := zoned.Caster(s.args[0].Type, s.result)
-				return func(args []*vector.Vector, out *vector.Vector) error { return caster(args[0], out) }, err
-			},
+			kernel: func(s *site) (Kernel, error) { return s.cast(rules) },
 		})
 	}
 	return declarations
@@ -71,6 +66,12 @@ func internalFunctions() []declaration {
 
 func raise(args []*vector.Vector, _ *vector.Vector) error {
 	return sqlerr.New(sqlerr.Code(args[0].Bytes(0)), "%s", args[1].Bytes(0))
+}
+
+func (s *site) cast(rules convert.Rules) (Kernel, error) {
+	rules.Zone = s.env.TimeZone
+	caster, err := rules.Caster(s.args[0].Type, s.result)
+	return func(args []*vector.Vector, out *vector.Vector) error { return caster(args[0], out) }, err
 }
 
 // decimalAverage divides a sum by a count.

@@ -21,7 +21,7 @@ type declaration struct {
 	typing  typing
 
 	seesNulls, volatile, cannotFail bool
-	// partial functions call row.undefined, which is NULL or an error as the dialect has it.
+	// partial functions treat arguments outside their domain as the dialect has it: see site.lenient.
 	partial bool
 
 	body      func(r *row)
@@ -83,7 +83,7 @@ type site struct {
 	args   []Arg
 	result types.Type
 	env    Env
-	// lenient makes row.undefined give NULL.
+	// lenient says that a partial function takes Hive's side; row.undefined then gives NULL.
 	lenient bool
 }
 
@@ -97,4 +97,9 @@ func constant(args []Arg, n int) (types.Value, bool) {
 
 func always(kernel Kernel) func(*site) (Kernel, error) {
 	return func(*site) (Kernel, error) { return kernel, nil }
+}
+
+func (d declaration) in(only *condition) declaration {
+	d.only = only
+	return d
 }

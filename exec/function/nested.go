@@ -10,14 +10,6 @@ import (
 	"skep/sql/types"
 )
 
-// concreteType gives a bare NULL the type that Hive does.
-func concreteType(t types.Type) types.Type {
-	if t.Kind == types.KindNull {
-		return types.String
-	}
-	return t
-}
-
 func everyOther[T any](values []T, first int) (picked []T) {
 	for i := first; i < len(values); i += 2 {
 		picked = append(picked, values[i])

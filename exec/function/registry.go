@@ -23,11 +23,15 @@ func families() []family {
 	return []family{
 		{"Comparison", slices.Concat(comparisons, patternOperators)},
 		{"Arithmetic", slices.Concat(arithmetic, division, bitwise, datetimeArithmetic)},
-		{"Mathematics", slices.Concat(rounding)},
-		{"Text", slices.Concat(textBasics)},
-		{"Dates and times", slices.Concat(dateParts)},
-		{"Arrays, maps and structs", slices.Concat(constructors)},
-		{"Table-generating functions", generators},
+		{"Mathematics", slices.Concat(rounding, mathematics)},
+		{"Text", slices.Concat(textBasics, textSearch, textEditing, textFormatting)},
+		{"Regular expressions", regexps},
+		{"Dates and times", slices.Concat(dateParts, dates, dateFormats)},
+		{"Arrays, maps and structs", slices.Concat(constructors, collections)},
+		{"JSON, URLs and XML", slices.Concat(jsonFunctions, urlFunctions, xpathFunctions)},
+		{"Encoding, hashing and masking", slices.Concat(encodings, hashes, masks)},
+		{"Other functions", system},
+		{"Table-generating functions", slices.Concat(generators, []declaration{jsonTuple, urlTuple})},
 	}
 }
 

@@ -83,6 +83,18 @@ func saturate(x float64) int64 {
 	return int64(max(x, math.MinInt64))
 }
 
+// aCountOfPlaces leaves text that is no number to the overload of trunc for dates.
+func aCountOfPlaces(c *call, arg Arg) (types.Type, bool) {
+	if arg.Type.IsText() && (arg.Const != nil || !arg.Untyped) {
+		if arg.Const == nil {
+			return types.Null, false
+		}
+		_, ok := convert.ParseInteger(arg.Const.Bytes, false)
+		return types.BigInt, ok && c.readsAsOther(arg)
+	}
+	return anInteger(c, arg)
+}
+
 func roundedType(c *call, args []types.Type) (types.Type, error) {
 	from := args[0]
 	if from.Kind != types.KindDecimal {
@@ -96,7 +108,7 @@ func roundedType(c *call, args []types.Type) (types.Type, error) {
 }
 
 var (
-	roundedToPlaces = takes(anyNumber).optional(anInteger).then(roundedType)
+	roundedToPlaces = takes(anyNumber).optional(aCountOfPlaces).then(roundedType)
 	roundedToWhole  = takes(anyNumber).then(func(c *call, args []types.Type) (types.Type, error) {
 		if c.dialect.HiveFunctions && args[0].Kind != types.KindDecimal {
 			return types.BigInt, nil

@@ -1,0 +1,228 @@
+package function
+
+import (
+	"math"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/clipperhouse/uax29/v2/sentences"
+	"github.com/clipperhouse/uax29/v2/words"
+
+	"skep/exec/convert"
+	"skep/exec/vector"
+	"skep/sql/sqlerr"
+	"skep/sql/types"
+)
+
+// ofText declares a function from text to text.
+func ofText(manual Manual, apply func(string) string) declaration {
+	return declaration{Manual: manual, typing: takes(aText).gives(types.String), body: func(r *row) { r.setText(apply(r.text(0))) }}
+}
+
+var textEditing = []declaration{
+	{
+		Manual:    Manual{"concat_ws(separator, text, ...)", "Joins texts, and arrays of text, leaving out NULLs.", "concat_ws('-', 'a', NULL, 'b')", "a-b"},
+		seesNulls: true, body: joinWithSeparator,
+		typing: takes(aText).repeating(func(_ *call, arg Arg) (types.Type, bool) {
+			if arg.Type.Kind == types.KindArray {
+				return types.Array(types.String), true
+			}
+			return types.String, true
+		}).gives(types.String),
+	},
+	padding(Manual{"lpad(text, length[, fill])", "Fills on the left, or cuts, to a length. An empty fill gives NULL in hive.",
+		"lpad('7', 3, '0')", "007"}, true),
+	padding(Manual{"rpad(text, length[, fill])", "Fills on the right, or cuts, to a length.", "rpad('a', 4, 'xy')", "axyx"}, false),
+	{
+		Manual: Manual{"repeat(text, n)", "The text n times.", "repeat('ab', 2)", "abab"},
+		typing: takes(aText, anInteger).gives(types.String), body: func(r *row) { r.setText(r.repeated(r.text(0), r.int(1))) },
+	},
+	{
+		Manual: Manual{"space(n)", "n spaces.", "length(space(3))", "3"},
+		typing: takes(anInteger).gives(types.String), body: func(r *row) { r.setText(r.repeated(" ", r.int(0))) },
+	},
+	ofText(Manual{"reverse(text)", "The characters backwards.", "reverse('skep')", "peks"}, func(text string) string {
+		characters := []rune(text)
+		slices.Reverse(characters)
+		return string(characters)
+	}),
+	ofText(Manual{"initcap(text)", "A capital after each space, and small letters elsewhere.", "initcap('ann o-TOOLE')", "Ann O-toole"},
+		capitalize(unicode.IsSpace)).in(inHive),
+	ofText(Manual{"initcap(text)", "A capital at the start of each run of letters and digits.", "initcap('ann o-TOOLE')", "Ann O-Toole"},
+		capitalize(func(c rune) bool { return !unicode.IsLetter(c) && !unicode.IsDigit(c) })).in(inPostgres),
+	{
+		Manual: Manual{"replace(text, old, new)", "Replaces every occurrence.", "replace('banana', 'an', 'o')", "booa"},
+		typing: takes(aText, aText, aText).gives(types.String),
+		body: func(r *row) {
+			text, old, replacement := r.text(0), r.text(1), r.text(2)
+			if old == "" {
+				r.setText(text)
+			} else if r.hasRoom(int64(strings.Count(text, old)) * int64(len(replacement))) {
+				r.setText(strings.ReplaceAll(text, old, replacement))
+			}
+		},
+	},
+	{
+		Manual: Manual{"translate(text, from, to)", "Swaps characters for those at the same place in to, or drops them.",
+			"translate('abcd', 'abc', '12')", "12d"},
+		typing: takes(aText, aText, aText).gives(types.String),
+		body: func(r *row) {
+			from, to := []rune(r.text(1)), []rune(r.text(2))
+			r.setText(strings.Map(func(c rune) rune {
+				if at := slices.Index(from, c); at >= len(to) {
+					return -1
+				} else if at >= 0 {
+					return to[at]
+				}
+				return c
+			}, r.text(0)))
+		},
+	},
+	{
+		Manual: Manual{"overlay(text PLACING new FROM start [FOR length])", "Replaces a part.", "overlay('skep' PLACING 'te' FROM 2)", "step"},
+		typing: takes(aText, aText, anInteger).optional(anInteger).gives(types.String),
+		body: func(r *row) {
+			text, start, length := r.text(0), r.int(2), r.intOr(3, int64(r.length(r.text(1))))
+			if start < 1 || start > math.MaxInt32 {
+				r.invalid("the start of overlay must be a positive integer")
+				return
+			}
+			r.setText(r.part(text, 0, start-1) + r.text(1) + r.part(text, max(start-1+min(length, math.MaxInt32), 0), math.MaxInt64))
+		},
+	},
+	{
+		Manual: Manual{"ascii(text)", "The code of the first character, or 0.", "ascii('A')", "65"},
+		typing: takes(aText).gives(types.Int),
+		body: func(r *row) {
+			c, size := utf8.DecodeRuneInString(r.text(0))
+			r.setInt(int64(c) * int64(vector.Bit(size > 0)))
+		},
+	},
+	{
+		Manual: Manual{"chr(n)", "The character with the code n modulo 256.", "chr(321)", "A"},
+		only:   inHive, typing: takes(aDouble).gives(types.String),
+		body: func(r *row) {
+			if n := saturate(r.float(0)); n >= 0 {
+				r.setText(string(rune(n % 256)))
+			}
+		},
+	},
+	{
+		Manual: Manual{"chr(n)", "The character with a Unicode code.", "chr(233)", "é"},
+		only:   inPostgres, typing: takes(anInteger).gives(types.String),
+		body: func(r *row) {
+			if n := r.int(0); n < 1 || n > unicode.MaxRune || !utf8.ValidRune(rune(n)) {
+				r.fail(sqlerr.CharacterNotInRepertoire, "%d is not a character's code", n)
+			} else {
+				r.setText(string(rune(n)))
+			}
+		},
+	},
+	{
+		Manual: Manual{"sentences(text[, language[, country]])", "An array of sentences, each an array of words.",
+			"sentences('Hello there! How are you?')", `[["Hello","there"],["How","are","you"]]`},
+		typing: takes(aText).optional(aText, aText).gives(types.Array(types.Array(types.String))), body: splitSentences,
+	},
+}
+
+func (r *row) repeated(text string, n int64) string {
+	if n <= 0 || text == "" || !r.hasRoom(min(n, maxResultBytes+1)*int64(len(text))) {
+		return ""
+	}
+	return strings.Repeat(text, int(n))
+}
+
+func padding(manual Manual, left bool) declaration {
+	return declaration{
+		Manual: manual, partial: true, typing: takes(aText, anInteger).optional(aText).gives(types.String),
+		body: func(r *row) {
+			text, length, fill := r.text(0), max(r.int(1), 0), r.textOr(2, " ")
+			switch missing := length - int64(r.length(text)); {
+			case r.lenient && (r.int(1) < 0 || missing > 0 && fill == ""):
+				r.setNull()
+			case missing <= 0 || fill == "":
+				r.setText(r.part(text, 0, length))
+			default:
+				fill = r.part(r.repeated(fill, (missing-1)/int64(r.length(fill))+1), 0, missing)
+				if left {
+					text, fill = fill, text
+				}
+				r.setAppended(append(append(r.buffer(), text...), fill...))
+			}
+		},
+	}
+}
+
+func capitalize(partsWords func(rune) bool) func(string) string {
+	return func(text string) string {
+		starts := true
+		return strings.Map(func(c rune) rune {
+			recased := unicode.ToLower(c)
+			if starts {
+				recased = unicode.ToTitle(c)
+			}
+			starts = partsWords(c)
+			return recased
+		}, text)
+	}
+}
+
+// joiner builds a row's result from parts.
+type joiner struct {
+	r         *row
+	separator string
+	buffer    []byte
+	parts     int
+}
+
+func (r *row) joiner(separator string) *joiner {
+	return &joiner{r: r, separator: separator, buffer: r.buffer()}
+}
+
+func (j *joiner) add(part string) {
+	if !j.r.hasRoom(int64(len(j.buffer) - len(j.r.buffer()))) {
+		return
+	}
+	if j.parts++; j.parts > 1 {
+		j.buffer = append(j.buffer, j.separator...)
+	}
+	j.buffer = append(j.buffer, part...)
+}
+
+func joinWithSeparator(r *row) {
+	if r.null(0) {
+		r.setNull()
+		return
+	}
+	joined := r.joiner(r.text(0))
+	for n := 1; n < len(r.in); n++ {
+		texts, from, to := r.in[n], r.i, r.i+vector.Bit(!r.null(n))
+		if texts.Type.Kind == types.KindArray && !r.null(n) {
+			texts = texts.Children[0]
+			from, to = r.elements(n)
+		}
+		for at := from; at < to; at++ {
+			if !texts.IsNull(at) {
+				joined.add(convert.View(texts.Bytes(at)))
+			}
+		}
+	}
+	r.setAppended(joined.buffer)
+}
+
+// splitSentences follows Unicode's rules for the ends of sentences and words, whatever the language.
+func splitSentences(r *row) {
+	var all types.Value
+	for sentence := sentences.FromString(r.text(0)); sentence.Next(); {
+		var kept types.Value
+		for word := words.FromString(sentence.Value()); word.Next(); {
+			if first, _ := utf8.DecodeRuneInString(word.Value()); unicode.IsLetter(first) || unicode.IsDigit(first) {
+				kept.Items = append(kept.Items, types.Value{Bytes: word.Value()})
+			}
+		}
+		all.Items = append(all.Items, kept)
+	}
+	r.out.SetValue(r.i, all)
+}
