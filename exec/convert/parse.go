@@ -103,9 +103,10 @@ func hiveBoolean(text string) bool {
 func (r Rules) datetimeParser(t types.Type) Parser {
 	return func(out *vector.Vector, i int, text string) bool {
 		value, zone, ok := ParseTimestamp(trimSpace(text))
-		if t.Kind == types.KindDate {
+		switch t.Kind {
+		case types.KindDate:
 			value = calendar.DateOf(value)
-		} else if t.Kind == types.KindTimestampTZ {
+		case types.KindTimestampTZ:
 			if zone == nil {
 				zone = r.Zone
 			}
@@ -190,7 +191,7 @@ func TextError(text string, t types.Type) *sqlerr.Error {
 	switch {
 	case t.IsText():
 		return sqlerr.New(sqlerr.StringDataRightTruncation, "value too long for type %s: %q", t, Excerpt(text))
-	case t.IsNumeric() && isNumber && !strings.ContainsAny(text, "nN") && !(t.IsInteger() && strings.ContainsAny(text, ".eE")):
+	case t.IsNumeric() && isNumber && !strings.ContainsAny(text, "nN") && (!t.IsInteger() || !strings.ContainsAny(text, ".eE")):
 		return sqlerr.New(sqlerr.NumericValueOutOfRange, "value %q is out of range for type %s", Excerpt(text), t)
 	case t.IsDatetime() || t.IsInterval():
 		code = sqlerr.InvalidDatetimeFormat

@@ -72,9 +72,8 @@ func sides(feature func(*dialect.Features) bool) (hive, postgres *condition) {
 }
 
 var (
-	inHive, inPostgres                 = sides(func(d *dialect.Features) bool { return d.HiveFunctions })
-	zeroBased, oneBased                = sides(func(d *dialect.Features) bool { return d.ZeroBasedSubscripts })
-	withHiveOutput, withPostgresOutput = sides(func(d *dialect.Features) bool { return d.HiveOutput })
+	inHive, inPostgres  = sides(func(d *dialect.Features) bool { return d.HiveFunctions })
+	zeroBased, oneBased = sides(func(d *dialect.Features) bool { return d.ZeroBasedSubscripts })
 )
 
 // site is one call in a plan, from which a kernel is made.

@@ -352,7 +352,7 @@ func TestComparisonsLeaveColumnsUncastWhereThatIsExact(t *testing.T) {
 }
 
 func TestErrorsSuggestARemedy(t *testing.T) {
-	for name, hint := range map[string]string{"lenght": "length", "upper": "SET dialect = hive", "lpad": "lpad(text, length", "reflect": "MACRO"} {
+	for name, hint := range map[string]string{"lengtj": "length", "upper": "SET dialect = hive", "lpad": "lpad(text, length", "reflect": "MACRO"} {
 		if _, err := Resolve(name, []Arg{{Type: types.Int}}, dialect.Postgres); err == nil || !strings.Contains(sqlerr.From(err).Hint, hint) {
 			t.Errorf("%s: got %+v", name, err)
 		}

@@ -1,15 +1,12 @@
 package function
 
 import (
-	"errors"
 	"regexp"
-	"regexp/syntax"
 	"strings"
 
-	"skep/exec/convert"
 	"skep/exec/function/like"
+	"skep/exec/function/regex"
 	"skep/exec/vector"
-	"skep/sql/sqlerr"
 	"skep/sql/types"
 )
 
@@ -36,24 +33,31 @@ var patternOperators = []declaration{
 			"'abc' SIMILAR TO '%(b|d)_'", "true"},
 		names: "similar_to", typing: matching,
 		kernel: escapedPattern(func(pattern, escape string) (func(string) bool, error) {
-			compiled, err := compileRegexp(similarToRegexp(pattern, escape))
-			return compiled.MatchString, err
+			compiled, err := regexp.Compile(similarToRegexp(pattern, escape))
+			if err != nil {
+				return nil, badArgument("invalid pattern for SIMILAR TO: %v", err)
+			}
+			return compiled.MatchString, nil
 		}),
 	},
 	{
 		Manual: Manual{"text RLIKE regexp", "Whether any part of the text matches. Also written REGEXP, and ~ in postgres.",
 			"'skep' RLIKE 'k.p$'", "true"},
 		names: "rlike regexp regexp_like", typing: takes(aText, aText).gives(types.Boolean),
-		kernel: compiling(1, compileRegexp, matchRegexp),
+		kernel: compiling(1, regex.Compile, matchRegexp),
 	},
 	{
 		Manual: Manual{"text ~* regexp", "RLIKE in any letter case.", "'Skep' ~* '^s'", "true"},
 		names:  "~*", typing: takes(aText, aText).gives(types.Boolean),
-		kernel: compiling(1, func(pattern string) (*regexp.Regexp, error) { return compileRegexp("(?i)" + pattern) }, matchRegexp),
+		kernel: compiling(1, func(pattern string) (*regex.Pattern, error) { return regex.Compile("(?i)" + pattern) }, matchRegexp),
 	},
 }
 
-func matchRegexp(r *row, pattern *regexp.Regexp) { r.setBool(pattern.MatchString(r.text(0))) }
+func matchRegexp(r *row, pattern *regex.Pattern) {
+	var matches bool
+	matches, r.err = pattern.Match(r.text(0))
+	r.setBool(matches)
+}
 
 func newLike(s *site) (Kernel, error) {
 	pattern, fixed := constant(s.args, 1)
@@ -111,41 +115,4 @@ func similarToRegexp(pattern, escape string) string {
 		}
 	}
 	return "^(?s:" + out.String() + ")$"
-}
-
-// javaSyntax finds the escapes, and among them those that Java spells otherwise than RE2 does.
-var javaSyntax = regexp.MustCompile(`\\u[0-9a-fA-F]{4}|\\p\{(?:Alpha|Digit|Alnum|Upper|Lower|Punct|Space|Blank|Cntrl|XDigit|Print|Graph|ASCII)\}|\\.|\[\^?|\]`)
-
-func translateJavaRegexp(pattern string) string {
-	inClass := false
-	return javaSyntax.ReplaceAllStringFunc(pattern, func(token string) string {
-		switch {
-		case token[0] != '\\':
-			inClass = token[0] == '['
-		case token == `\Z`:
-			return `\z`
-		case len(token) == 6 && token[1] == 'u':
-			return `\x{` + token[2:] + "}"
-		case len(token) > 6:
-			class := "[:" + strings.ToLower(token[3:len(token)-1]) + ":]"
-			if !inClass {
-				class = "[" + class + "]"
-			}
-			return class
-		}
-		return token
-	})
-}
-
-// compileRegexp uses RE2, which matches in linear time, and so has no look-around and no back-references.
-func compileRegexp(pattern string) (*regexp.Regexp, error) {
-	compiled, err := regexp.Compile(translateJavaRegexp(pattern))
-	if err == nil {
-		return compiled, nil
-	}
-	failure := sqlerr.New(sqlerr.InvalidRegularExpression, "invalid regular expression %q", convert.Excerpt(pattern))
-	if cause, ok := errors.AsType[*syntax.Error](err); ok {
-		failure = failure.WithDetail("%s: %s", cause.Code, convert.Excerpt(cause.Expr))
-	}
-	return nil, failure.WithHint("Look-around, back-references and possessive quantifiers are not supported.")
 }

@@ -31,7 +31,7 @@ func families() []family {
 		{"JSON, URLs and XML", slices.Concat(jsonFunctions, urlFunctions, xpathFunctions)},
 		{"Encoding, hashing and masking", slices.Concat(encodings, hashes, masks)},
 		{"Other functions", system},
-		{"Table-generating functions", slices.Concat(generators, []declaration{jsonTuple, urlTuple})},
+		{"Table-generating functions", slices.Concat(generators, []declaration{jsonTuple, urlTuple, splitToTable})},
 	}
 }
 

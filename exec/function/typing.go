@@ -165,16 +165,6 @@ func (s signature) givesFirst() typing {
 	return s.then(func(_ *call, args []types.Type) (types.Type, error) { return args[0], nil })
 }
 
-// givesByDialect is for a body that serves both dialects' result types.
-func (s signature) givesByDialect(hive, postgres types.Type) typing {
-	return s.then(func(c *call, _ []types.Type) (types.Type, error) {
-		if c.dialect.HiveFunctions {
-			return hive, nil
-		}
-		return postgres, nil
-	})
-}
-
 // unify gives all of settled the common type of the arguments.
 func (c *call) unify(args []Arg, settled []types.Type) (types.Type, error) {
 	common, err := CommonType(args, c.dialect)

@@ -71,6 +71,10 @@ func largestCode(codes []int32) uint32 {
 // lookUp replaces codes, which have been checked, by their entries.
 func lookUp(codes, table []int32) {
 	rest := codes[lookUpBlocks(codes, table):]
+	for ; len(rest) >= 4; rest = rest[4:] {
+		a, b, c, d := table[uint32(rest[0])], table[uint32(rest[1])], table[uint32(rest[2])], table[uint32(rest[3])]
+		rest[0], rest[1], rest[2], rest[3] = a, b, c, d
+	}
 	for i, code := range rest {
 		rest[i] = table[code]
 	}

@@ -131,6 +131,7 @@ func (p *pageReader) decompress(page *metadata.Page, into *stored, lasting bool)
 }
 
 func (p *pageReader) readData(page *metadata.Page) error {
+	//nolint:staticcheck // The older name is deprecated for writers, but many files have it.
 	coded := page.Encoding == format.PlainDictionary || page.Encoding == format.RLEDictionary
 	if !coded {
 		if err := p.expandCodes(); err != nil {

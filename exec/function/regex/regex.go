@@ -1,0 +1,159 @@
+// Package regex matches regular expressions as Java and PostgreSQL write them.
+//
+// Most run on RE2, in linear time. Only those with look-around or back-references run on a backtracking engine, which
+// is given a time limit.
+package regex
+
+import (
+	"errors"
+	"regexp"
+	"regexp/syntax"
+	"strings"
+	"time"
+
+	"github.com/dlclark/regexp2/v2"
+
+	"skep/exec/convert"
+	"skep/sql/sqlerr"
+)
+
+// Limits on the backtracking engine: the time for one text, and the length of a pattern, which it parses by recursion.
+const (
+	backtrackingTime  = 2 * time.Second
+	backtrackingBytes = 16 << 10
+)
+
+// Pattern has exactly one of its engines.
+type Pattern struct {
+	linear       *regexp.Regexp
+	backtracking *regexp2.Regexp
+}
+
+// javaSyntax finds brackets and escapes, and among those the ones that RE2 spells otherwise.
+var javaSyntax = regexp.MustCompile(
+	`\\u[0-9a-fA-F]{4}|\\p\{(?:Alpha|Digit|Alnum|Upper|Lower|Punct|Space|Blank|Cntrl|XDigit|Print|Graph|ASCII)\}|\\.|\[:\w+:\]|\[\^?|\]`)
+
+func translate(pattern string) string {
+	inClass := false
+	return javaSyntax.ReplaceAllStringFunc(pattern, func(token string) string {
+		switch {
+		case strings.HasPrefix(token, "[:"):
+		case token[0] != '\\':
+			inClass = token[0] == '['
+		case token == `\Z`:
+			return `\z`
+		case token == `\y`:
+			return `\b`
+		case len(token) == 6 && token[1] == 'u':
+			return `\x{` + token[2:] + "}"
+		case len(token) > 6:
+			class := "[:" + strings.ToLower(token[3:len(token)-1]) + ":]"
+			if !inClass {
+				class = "[" + class + "]"
+			}
+			return class
+		case token[1] >= 0x80:
+			return token[1:]
+		}
+		return token
+	})
+}
+
+// Compile reads a pattern.
+func Compile(pattern string) (*Pattern, error) {
+	translated := translate(pattern)
+	failure := sqlerr.New(sqlerr.InvalidRegularExpression, "invalid regular expression %q", convert.Excerpt(pattern))
+	if classIntersection.MatchString(translated) {
+		return nil, failure.WithDetail("The intersection of character classes is not supported.")
+	}
+	linear, err := regexp.Compile(translated)
+	if err == nil {
+		return &Pattern{linear: linear}, nil
+	}
+	if len(pattern) <= backtrackingBytes && needsBacktracking.MatchString(pattern) {
+		if backtracking, err := regexp2.Compile(translated, regexp2.RE2, regexp2.OptionMaintainCaptureOrder()); err == nil {
+			backtracking.MatchTimeout = backtrackingTime
+			return &Pattern{backtracking: backtracking}, nil
+		}
+	}
+	if cause, ok := errors.AsType[*syntax.Error](err); ok {
+		failure = failure.WithDetail("%s: %s", cause.Code, convert.Excerpt(cause.Expr))
+	}
+	return nil, failure
+}
+
+var (
+	needsBacktracking = regexp.MustCompile(`\(\?(?:<?[=!]|>|[a-z]*x)|\\[1-9kG]`)
+	// Both engines would take Java's [a-z&&[^b]] for something else.
+	classIntersection = regexp.MustCompile(`(?:^|[^\\])\[[^\]]*&&\[`)
+)
+
+var errTooCostly = sqlerr.New(sqlerr.ProgramLimitExceeded, "a regular expression took more than %v, or too much memory, on one value", backtrackingTime).
+	WithHint("Write it without look-around and back-references, so that it runs in linear time.")
+
+// Groups counts the capturing groups.
+func (p *Pattern) Groups() int {
+	if p.linear != nil {
+		return p.linear.NumSubexp()
+	}
+	return len(p.backtracking.GetGroupNumbers()) - 1
+}
+
+// Match reports whether any part of text matches.
+func (p *Pattern) Match(text string) (bool, error) {
+	if p.linear != nil {
+		return p.linear.MatchString(text), nil
+	}
+	matches, err := p.Find(text, 1)
+	return len(matches) > 0, err
+}
+
+// Find gives up to limit matches, or all if it is negative. Each has the start and end of the whole and of each group,
+// in bytes, or -1 for a group that took no part.
+func (p *Pattern) Find(text string, limit int) (matches [][]int, err error) {
+	if p.linear != nil {
+		return p.linear.FindAllStringSubmatchIndex(text, limit), nil
+	}
+	deadline := time.Now().Add(backtrackingTime)
+	match, err := p.backtracking.FindStringMatch(text)
+	for err == nil && match != nil {
+		var bounds []int
+		for _, group := range match.Groups() {
+			if len(group.Captures) == 0 {
+				bounds = append(bounds, -1, -1)
+			} else {
+				start, length := group.ByteRange()
+				bounds = append(bounds, start, start+length)
+			}
+		}
+		if matches = append(matches, bounds); len(matches) == limit {
+			break
+		}
+		if time.Now().After(deadline) {
+			return nil, errTooCostly
+		}
+		match, err = p.backtracking.FindNextMatch(match)
+	}
+	if err != nil {
+		return nil, errTooCostly
+	}
+	return matches, nil
+}
+
+// Split gives the parts between matches: at most limit, or all if it is negative. An empty match at either end of the
+// text parts nothing.
+func (p *Pattern) Split(text string, limit int) (parts []string, err error) {
+	if p.linear != nil {
+		if literal, whole := p.linear.LiteralPrefix(); whole && literal != "" && !strings.ContainsAny(p.linear.String(), "^$") {
+			return strings.SplitN(text, literal, limit), nil
+		}
+	}
+	matches, err := p.Find(text, -1)
+	start := 0
+	for _, match := range matches {
+		if match[1] > 0 && match[0] < len(text) && len(parts) != limit-1 {
+			parts, start = append(parts, text[start:match[0]]), match[1]
+		}
+	}
+	return append(parts, text[start:]), err
+}
