@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"log/slog"
 	"math/rand/v2"
 	"testing"
 	"time"
@@ -53,7 +54,7 @@ func newCluster(t testing.TB, racks ...string) *testCluster {
 	check(t, err)
 	t.Cleanup(func() { check(t, j.Close()) })
 	c.FS = New(Config{
-		Journal: j, Clock: c.clock, Layout: Layout{BlockSize: testBlockSize},
+		Journal: j, Clock: c.clock, Logger: slog.New(slog.DiscardHandler), Layout: Layout{BlockSize: testBlockSize},
 		Roster: roster.New(roster.Config{Journal: j, Clock: c.clock, SilentAfter: time.Minute, DeadAfter: 5 * time.Minute}),
 		Client: block.NewClient(block.ClientConfig{Node: j.Node(), Masters: func() []rpc.Address { return []rpc.Address{"master"} }}),
 	})

@@ -49,7 +49,7 @@ func (u *upkeep) hearReports(ctx context.Context) error {
 	var group sync.WaitGroup
 	defer group.Wait()
 	for _, report := range reports {
-		verdict, err := judge(after, open, report)
+		verdict, err := u.judge(after, open, report)
 		if err != nil {
 			return err
 		}
@@ -93,8 +93,7 @@ func (u *upkeep) askForReport(ctx context.Context, report *heardReport) {
 	if report.Report, report.err = u.fs.config.Client.Report(ctx, asHolder(report.worker), report.full); report.err != nil {
 		return
 	}
-	// A restart, or a replica that has gone bad or missing, is a reason to look at the rest.
-	if !report.full && (report.Mark.Incarnation != report.store.mark.Incarnation || len(report.Damaged) > 0) {
+	if report.Mark.Incarnation != report.store.mark.Incarnation {
 		report.store.lastListed = time.Time{}
 	}
 	report.store.mark = report.Mark
@@ -172,17 +171,29 @@ func without(workers []string, unwanted ...string) []string {
 }
 
 func (u *upkeep) markDamaged(ctx context.Context, suspects map[block.ID][]string) error {
+	found := map[string]map[block.ID]bool{}
+	defer func() {
+		for worker, blocks := range found {
+			u.fs.config.Logger.Warn("a worker has damaged or missing replicas", "worker", u.fs.config.Roster.Find(worker).Address, "replicas", len(blocks))
+			// One replica that has gone is a reason to look at the rest.
+			u.stores[worker].lastListed = time.Time{}
+		}
+	}()
 	return u.amendBlocks(ctx, slices.Collect(maps.Keys(suspects)), func(id block.ID, record *blockRecord) {
 		for _, worker := range suspects[id] {
 			if slices.Contains(record.Holders, worker) {
 				record.Holders, record.Damaged = without(record.Holders, worker), append(record.Damaged, worker)
+				if found[worker] == nil {
+					found[worker] = map[block.ID]bool{}
+				}
+				found[worker][id] = true
 			}
 		}
 	})
 }
 
 // judge decides the fate of the replicas in a report. The epochs of the stagings that are open in the view are in open.
-func judge(view *journal.View, open map[uint64]bool, report *heardReport) (verdict block.Verdict, err error) {
+func (u *upkeep) judge(view *journal.View, open map[uint64]bool, report *heardReport) (verdict block.Verdict, err error) {
 	verdict.Noted = report.Damaged
 	for _, id := range report.Blocks {
 		record, published, err := load[blockRecord](view, blockKey(id))
@@ -195,7 +206,7 @@ func judge(view *journal.View, open map[uint64]bool, report *heardReport) (verdi
 			}
 		case published:
 			// A replica that the journal does not list is spare only while the listed ones are enough.
-			if len(record.Holders) >= record.Replication {
+			if u.fs.health(id, record).Counted >= record.Replication {
 				verdict.Delete = append(verdict.Delete, id)
 			} else if !report.full {
 				verdict.Keep = append(verdict.Keep, id)

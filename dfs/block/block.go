@@ -5,9 +5,6 @@
 package block
 
 import (
-	"encoding/binary"
-	"fmt"
-	"hash/crc32"
 	"strconv"
 
 	"skep/internal/rpc"
@@ -72,33 +69,4 @@ type Located struct {
 	_       struct{} `cbor:",toarray"`
 	Block   Extent
 	Holders []Holder
-}
-
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
-
-func sumsLength(dataBytes int64) int64 { return (dataBytes + ChunkBytes - 1) / ChunkBytes * sumBytes }
-
-// AppendSums appends the big-endian CRC32C of each chunk of data.
-func AppendSums(sums, data []byte) []byte {
-	for len(data) > 0 {
-		n := min(len(data), ChunkBytes)
-		sums = binary.BigEndian.AppendUint32(sums, crc32.Update(0, castagnoli, data[:n]))
-		data = data[n:]
-	}
-	return sums
-}
-
-// verify checks data, which starts at a chunk's start, at offset in its block.
-func verify(data, sums []byte, offset int64) error {
-	if int64(len(sums)) != sumsLength(int64(len(data))) {
-		return fmt.Errorf("%w: checksums are missing at byte %d", ErrDamaged, offset)
-	}
-	for ; len(data) > 0; offset += ChunkBytes {
-		n := min(len(data), ChunkBytes)
-		if crc32.Update(0, castagnoli, data[:n]) != binary.BigEndian.Uint32(sums) {
-			return fmt.Errorf("%w: wrong checksum at byte %d", ErrDamaged, offset)
-		}
-		data, sums = data[n:], sums[sumBytes:]
-	}
-	return nil
 }

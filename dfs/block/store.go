@@ -118,6 +118,13 @@ func (s *Store) makeShelf(id ID) error {
 	return err
 }
 
+// doubtShelf has the next write make the block's folder again, in case it has been removed.
+func (s *Store) doubtShelf(id ID) {
+	s.shelving.Lock()
+	defer s.shelving.Unlock()
+	s.shelved[id.Epoch%shelves] = false
+}
+
 // Usage returns the bytes in replicas, and the disk's size and free room less the reserve.
 func (s *Store) Usage() (stored int64, space vfs.Space) {
 	space, err := s.disk.Space(s.config.Dir.Path())
@@ -149,9 +156,6 @@ func (s *Store) noteFailure(id ID, err error) error {
 	if errors.Is(err, ErrDamaged) || errors.Is(err, ErrNoReplica) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if _, known := s.damaged[id]; !known && errors.Is(err, ErrDamaged) {
-			slog.Warn("found a damaged replica", "file", s.Path(id), "error", err)
-		}
 		s.damaged[id] = struct{}{}
 	}
 	return err

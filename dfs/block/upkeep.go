@@ -181,6 +181,7 @@ func (s *Store) copyIn(ctx context.Context, block Located) (_ rpc.None, err erro
 		s.mu.Unlock()
 	}
 	if err != nil {
+		s.doubtShelf(id)
 		return rpc.None{}, errors.Join(asFull(err), s.disk.RemoveAll(temporary))
 	}
 	return rpc.None{}, s.disk.SyncDir(s.shelf(id))

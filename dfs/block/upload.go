@@ -110,9 +110,7 @@ func (s *Store) uploadFor(p packet) (*upload, error) {
 	}
 	file, err := s.disk.Create(s.Path(p.Block))
 	if err != nil {
-		s.shelving.Lock()
-		defer s.shelving.Unlock()
-		s.shelved[p.Block.Epoch%shelves] = false
+		s.doubtShelf(p.Block)
 		return nil, err
 	}
 	up = &upload{writer: &replicaWriter{file: file}, synced: make(chan struct{})}

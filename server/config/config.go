@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"net"
+	"os"
 	"runtime"
 	"slices"
 	"strings"
@@ -102,8 +104,12 @@ func (c *Config) Check(role Role) error {
 		return errors.New("--data must name a folder")
 	case role == Master && c.RPC == "":
 		return errors.New("a master needs --rpc HOST:PORT, where its workers and the other masters reach it")
+	case slices.ContainsFunc(slices.Concat(c.Peers, c.Join), func(address string) bool { _, _, err := net.SplitHostPort(address); return err != nil }):
+		return errors.New("each address in --peers and --join must be HOST:PORT")
 	case role == Worker && len(c.Join) == 0:
 		return errors.New("a worker needs --join with the RPC address of a master")
+	case role == Worker && isLoopback(c.RPC) && slices.ContainsFunc(c.Join, isElsewhere):
+		return errors.New("a worker that joins another machine needs --rpc HOST:PORT, where the other nodes reach it")
 	case role.Is(Master) && len(c.Peers) > 0 && !slices.Contains(c.Peers, c.RPC):
 		return fmt.Errorf("--peers must list every master, and lacks this one's --rpc address, %q", c.RPC)
 	case role.Is(Master) && (len(c.Peers) > 0 && len(c.Peers)%2 == 0 || len(slices.Compact(slices.Sorted(slices.Values(c.Peers)))) < len(c.Peers)):
@@ -117,6 +123,17 @@ func (c *Config) Check(role Role) error {
 	}
 	_, err := c.Logger(io.Discard)
 	return errors.Join(err, c.Layout().Check(), c.Schedule().Check())
+}
+
+func isLoopback(address string) bool {
+	host, _, _ := net.SplitHostPort(address)
+	return host == "localhost" || net.ParseIP(host).IsLoopback()
+}
+
+func isElsewhere(address string) bool {
+	host, _, _ := net.SplitHostPort(address)
+	machine, _ := os.Hostname()
+	return host != "" && host != machine && !isLoopback(address)
 }
 
 // Size is a number of bytes that can be written with a unit.

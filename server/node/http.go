@@ -10,12 +10,21 @@ import (
 	"skep/dfs"
 	"skep/dfs/admin"
 	"skep/dfs/webhdfs"
+	"skep/internal/rpc"
 )
 
 const readyTimeout = 2 * time.Second
 
 // Handler serves the node's HTTP paths. The health checks say only yes or no, and are all that needs no login.
+// A node that is only a worker ignores authenticate, and has a master check its logins.
 func (n *Node) Handler(authenticate webhdfs.Authenticate) http.Handler {
+	if n.FS == nil {
+		authenticate = n.askMasterToAuthenticate
+	} else {
+		loginMethod.Handle(n.RPC, func(ctx context.Context, authorization string) (dfs.Principal, error) {
+			return authenticate((&http.Request{Header: http.Header{"Authorization": {authorization}}}).WithContext(ctx))
+		})
+	}
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /health/live", func(response http.ResponseWriter, _ *http.Request) { fmt.Fprintln(response, "ok") })
 	mux.HandleFunc("GET /health/ready", func(response http.ResponseWriter, request *http.Request) {
@@ -46,6 +55,19 @@ func (n *Node) Handler(authenticate webhdfs.Authenticate) http.Handler {
 			mux.ServeHTTP(response, request)
 		}
 	}))
+}
+
+var loginMethod = rpc.Method[string, dfs.Principal]("node.Login")
+
+func (n *Node) askMasterToAuthenticate(request *http.Request) (who dfs.Principal, err error) {
+	for _, master := range n.masters() {
+		ctx, cancel := context.WithTimeout(request.Context(), readyTimeout)
+		who, err = loginMethod.Call(ctx, n.RPC, master, request.Header.Get("Authorization"))
+		if cancel(); !errors.Is(err, rpc.ErrUnreachable) {
+			break
+		}
+	}
+	return who, err
 }
 
 func (n *Node) ready(ctx context.Context) error {
