@@ -181,3 +181,20 @@ func checkStorage(table *metastore.Table, partition metastore.Partition) error {
 	_, err := formatOf(storage)
 	return err
 }
+
+// programFormat gives the format in which TRANSFORM writes rows to a program, or reads them. Its default parts fields by tabs.
+func programFormat(row *ast.RowFormat) (files.TextFormat, error) {
+	storage := metastore.Storage{Properties: map[string]string{"serialization.format": "\t"}}
+	storage, err := declareStorage(storage, ast.Storage{RowFormat: row})
+	if err != nil {
+		return files.TextFormat{}, err
+	}
+	if storage.StoredAs != "" && storage.StoredAs != storedAsText {
+		return files.TextFormat{}, sqlerr.Unsupported("the SerDe " + row.SerDe + " in TRANSFORM")
+	}
+	format, err := textFormatOf(storage)
+	if err != nil {
+		return files.TextFormat{}, err
+	}
+	return *format.Text, nil
+}

@@ -7,6 +7,7 @@ import (
 	"skep/exec/job"
 	"skep/exec/plan"
 	"skep/exec/vector"
+	"skep/internal/auth"
 	"skep/planner"
 	"skep/sql/ast"
 	"skep/sql/parser"
@@ -26,12 +27,16 @@ func (x *execution) env() function.Env {
 
 func (x *execution) request() planner.Request {
 	workers, slots := x.engine.config.Cluster.Capacity()
-	return planner.Request{
+	request := planner.Request{
 		Catalog: x, Dialect: x.settings.dialect, RefuseConflicts: x.parsed.HiveSyntax && !x.settings.dialectChosen(), Env: x.env(),
 		ParameterTypes: x.arguments.Types, Parameters: x.arguments.Values,
 		Workers: workers, Slots: slots, Memory: x.engine.config.WorkerMemory,
 		MaxDynamicPartitions: x.settings.maxDynamicPartitions, NoRewrites: !x.settings.planRewrites,
 	}
+	if x.authorize(auth.RunProgram, auth.Object{Name: "of a TRANSFORM"}) == nil {
+		request.ProgramFormat = programFormat
+	}
+	return request
 }
 
 func (x *execution) plan(ctx context.Context, statement ast.Statement) (*planner.Statement, error) {

@@ -7,7 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"skep/exec/aggregate"
 	"skep/exec/function"
+	"skep/exec/window"
 	"skep/internal/auth"
 	"skep/metastore"
 	"skep/planner/catalog"
@@ -100,9 +102,19 @@ func (x *execution) showTables(show *ast.Show) (*Result, error) {
 
 // manuals lists the functions of the session's dialect.
 func (x *execution) manuals() []function.Entry {
-	return slices.DeleteFunc(function.List(), func(entry function.Entry) bool {
+	entries := slices.DeleteFunc(slices.Clone(function.List()), func(entry function.Entry) bool {
 		return entry.Dialect != nil && entry.Dialect != x.settings.dialect
 	})
+	for _, f := range aggregate.All() {
+		if f.When == nil || f.When(x.settings.dialect) {
+			manual := function.Manual{Usage: f.Usage, Summary: f.Summary, Example: strings.TrimPrefix(f.Example, "SELECT "), Result: f.Result}
+			entries = append(entries, function.Entry{Names: f.Names, Manual: manual})
+		}
+	}
+	for _, f := range window.All {
+		entries = append(entries, function.Entry{Names: []string{f.Name}, Manual: function.Manual{Usage: f.Usage, Summary: f.Summary}})
+	}
+	return entries
 }
 
 func (x *execution) showFunctions(pattern string) (*Result, error) {
