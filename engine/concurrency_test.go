@@ -63,7 +63,7 @@ func TestAWriteOfManyPartitionsMakesTwoCommits(t *testing.T) {
 
 func TestTheDFSRefusesToChangeAManagedTable(t *testing.T) {
 	e := newEngine(t)
-	connect(t, e, auth.Administrator, nil).run("CREATE TABLE t AS SELECT 1 AS n")
+	connect(t, e, auth.Administrator, nil).run("CREATE TABLE t (n int); INSERT OVERWRITE TABLE t SELECT 1")
 	const folder = "/user/hive/warehouse/t"
 	for name, change := range map[string]func(*dfs.Editor) error{
 		"remove a file":   func(editor *dfs.Editor) error { return editor.Remove(folder+"/000000_0.parquet", false) },

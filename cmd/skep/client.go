@@ -106,13 +106,13 @@ func (c *client) runCommand(ctx context.Context, text string) error {
 }
 
 func (c *client) runStatement(ctx context.Context, text string) error {
-	if c.verbose {
-		fmt.Fprintln(c.messages, strings.TrimSpace(text))
-	}
 	if strings.Contains(text, "\x00") {
 		return errors.New(`a statement cannot hold a zero byte: write it as \0`)
 	}
 	started, wasInterrupted := time.Now(), c.cancelOnInterrupt(ctx)
+	if c.verbose {
+		fmt.Fprintln(c.messages, strings.TrimSpace(text))
+	}
 	fetched, err := c.printResults(c.conn.Exec(ctx, text))
 	stopped := wasInterrupted()
 	c.clearProgress()
