@@ -23,8 +23,8 @@ type Config struct {
 	Journal *journal.Journal
 	FS      *dfs.FS
 	Cluster mrruntime.Cluster
-	// WorkerMemory is one worker's budget in bytes, for the planner.
-	WorkerMemory int64
+	// WorkerMemory returns one worker's budget in bytes, for the planner.
+	WorkerMemory func() int64
 	// DataFolder is the server's own folder, which statements may not write to. It may be empty.
 	DataFolder string
 	Logger     *slog.Logger

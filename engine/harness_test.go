@@ -35,7 +35,7 @@ func newEngine(t testing.TB) *Engine {
 	cluster := must(mrruntime.NewLocal(mrruntime.LocalConfig{Kinds: map[string]mrruntime.Kind{job.KindName: kind}, Budget: budget, Slots: 4}))
 	t.Cleanup(cluster.Close)
 	logger := slog.New(slog.NewTextHandler(t.Output(), nil))
-	return must(New(t.Context(), Config{Journal: j, FS: fs.FS, Cluster: cluster, WorkerMemory: budget.Limit(), Logger: logger}))
+	return must(New(t.Context(), Config{Journal: j, FS: fs.FS, Cluster: cluster, WorkerMemory: budget.Limit, Logger: logger}))
 }
 
 type testSession struct {

@@ -30,7 +30,7 @@ func (x *execution) request() planner.Request {
 	request := planner.Request{
 		Catalog: x, Dialect: x.settings.dialect, RefuseConflicts: x.parsed.HiveSyntax && !x.settings.dialectChosen(), Env: x.env(),
 		ParameterTypes: x.arguments.Types, Parameters: x.arguments.Values,
-		Workers: workers, Slots: slots, Memory: x.engine.config.WorkerMemory,
+		Workers: workers, Slots: slots, Memory: x.engine.config.WorkerMemory(),
 		MaxDynamicPartitions: x.settings.maxDynamicPartitions, NoRewrites: !x.settings.planRewrites,
 	}
 	if x.authorize(auth.RunProgram, auth.Object{Name: "of a TRANSFORM"}) == nil {
@@ -63,7 +63,7 @@ func (x *execution) constant(ctx context.Context, e ast.Expr, t types.Type) (typ
 // jobOptions fixes how a job runs, so that it may start after the session has moved on.
 func (x *execution) jobOptions() job.Options {
 	options := job.Options{
-		Name: x.parsed.Text, User: x.client.Principal.Name, Env: x.env(), ColumnCache: x.settings.columnCache,
+		Name: x.parsed.Text, User: x.client.Principal.Name, Queue: x.settings.queue, Env: x.env(), ColumnCache: x.settings.columnCache,
 		ShuffleToFiles: x.settings.shuffleToFiles, FailFirstAttempts: x.settings.failFirstAttempts,
 	}
 	const nameLength = 200

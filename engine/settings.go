@@ -25,6 +25,7 @@ type settings struct {
 	notices          bool
 	reportProgress   bool
 	printHeader      bool
+	queue            string
 
 	columnCache, planRewrites, shuffleToFiles, failFirstAttempts bool
 
@@ -57,6 +58,8 @@ var knownSettings = []*setting{
 	flag("shuffle_to_files", false, "for tests: sends every shuffle through files", func(s *settings) *bool { return &s.shuffleToFiles }),
 	flag("fail_first_attempts", false, "for tests: fails each task once", func(s *settings) *bool { return &s.failFirstAttempts }),
 
+	{name: "mapreduce.job.queuename", apply: setQueue, summary: "the queue of this connection's jobs; empty for the user's own"},
+	{name: "mapred.job.queue.name", apply: setQueue, summary: "the old name of mapreduce.job.queuename"},
 	flag("hive.exec.dynamic.partition", true, "lets a query's rows choose their partitions", func(s *settings) *bool { return &s.dynamicPartitions }),
 	flag("hive.variable.substitute", true, "replaces ${name} in statements", func(s *settings) *bool { return &s.substitution }),
 	{name: "hive.exec.dynamic.partition.mode", initial: "nonstrict", apply: setPartitionMode, summary: "strict demands a fixed first partition column"},
@@ -98,6 +101,12 @@ var knownSettings = []*setting{
 	{name: "max_index_keys", initial: "32"},
 	{name: "lc_collate", initial: "C"},
 	{name: "lc_ctype", initial: "C"},
+}
+
+func setQueue(s *settings, value string) (string, error) {
+	// YARN lets a queue be named from the root of its tree.
+	s.queue = strings.TrimPrefix(value, "root.")
+	return value, nil
 }
 
 var settingsByKey, initialSettings = func() (map[string]*setting, *settings) {

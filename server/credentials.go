@@ -85,6 +85,8 @@ func removeIfPresent(name string) error {
 type Address struct {
 	PG   string `json:"pg"`
 	HTTP string `json:"http,omitempty"`
+	// Certificate is the one that the HTTP port shows, if it uses TLS.
+	Certificate []byte `json:"certificate,omitempty"`
 	// Login and Password last as long as the process.
 	Login    string `json:"login"`
 	Password string `json:"password"`
@@ -102,7 +104,7 @@ func Reachable(listener net.Addr) string {
 func (s *Server) announce() (err error) {
 	address := Address{PG: Reachable(s.PG)}
 	if s.HTTP != nil {
-		address.HTTP = Reachable(s.HTTP)
+		address.HTTP, address.Certificate = Reachable(s.HTTP), s.httpCertificate
 	}
 	if address.Login, address.Password, err = s.users.IssueToken(administrator); err != nil {
 		return err

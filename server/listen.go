@@ -12,6 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"skep/dfs"
+	"skep/dfs/webhdfs"
 	"skep/wire"
 )
 
@@ -46,10 +48,15 @@ func (s *Server) listen(ctx context.Context) error {
 		Engine: s.engine, Users: s.users, TLS: security, MaxConnections: s.config.MaxConnections, Logger: s.config.Logger,
 	})
 	s.onClose(postgres.Close)
-	if s.config.HTTP != "" {
-		if err := s.serveHTTP(ctx, postgres); err != nil {
-			return err
+	files := s.node.Handler(s.authenticate)
+	if err := s.serveHTTP(ctx, func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodGet && r.URL.Path == TunnelPath {
+			tunnel(postgres, w, r)
+		} else {
+			files.ServeHTTP(w, r)
 		}
+	}); err != nil {
+		return err
 	}
 	if err := s.announce(); err != nil {
 		return err
@@ -58,16 +65,33 @@ func (s *Server) listen(ctx context.Context) error {
 	return nil
 }
 
-func (s *Server) serveHTTP(ctx context.Context, postgres *wire.Server) error {
+func (s *Server) listenAsWorker(ctx context.Context) error {
+	return s.serveHTTP(ctx, s.node.Handler(nil).ServeHTTP)
+}
+
+func (s *Server) authenticate(request *http.Request) (dfs.Principal, error) {
+	login, password, given := request.BasicAuth()
+	if !given {
+		return dfs.Principal{}, fmt.Errorf("%w: send a user and password with HTTP Basic authentication", webhdfs.ErrLogin)
+	}
+	who, valid, err := s.users.Check(request.Context(), login, password)
+	if err == nil && !valid {
+		err = fmt.Errorf("%w: password authentication failed for user %q", webhdfs.ErrLogin, login)
+	}
+	return dfs.Principal{Name: who.Name, Superuser: who.Admin}, err
+}
+
+func (s *Server) serveHTTP(ctx context.Context, routes http.HandlerFunc) error {
+	if s.config.HTTP == "" {
+		return nil
+	}
 	listener, security, err := s.bind(ctx, "--http", s.config.HTTP)
 	if err != nil {
 		return err
 	}
 	if s.HTTP = listener.Addr(); security != nil {
-		listener = tls.NewListener(listener, security)
+		listener, s.httpCertificate = tls.NewListener(listener, security), security.Certificates[0].Certificate[0]
 	}
-	routes := http.NewServeMux()
-	routes.HandleFunc("GET "+TunnelPath, func(w http.ResponseWriter, r *http.Request) { tunnel(postgres, w, r) })
 	web := &http.Server{
 		Handler: routes, ReadHeaderTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute,
 		ErrorLog: slog.NewLogLogger(s.config.Logger.Handler(), slog.LevelDebug),

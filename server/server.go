@@ -15,54 +15,60 @@ import (
 	"skep/exec/job"
 	"skep/internal/auth"
 	"skep/internal/datadir"
-	"skep/internal/journal"
 	"skep/internal/memory"
+	"skep/internal/rpc"
 	"skep/mrruntime"
+	"skep/server/config"
+	"skep/server/node"
 )
 
 // Config describes a server.
 type Config struct {
-	// Data is the data folder, which is made if it is missing.
-	Data string
-	// PG and HTTP are addresses to listen on. Port 0 picks one, and an empty HTTP serves none.
-	PG, HTTP string
-	// Memory is the budget for queries and caches in bytes, or zero for DefaultMemory.
-	Memory int64
-	// MaxConnections is wire.DefaultMaxConnections if zero.
-	MaxConnections int
+	*config.Config
+	Role config.Role
 	// Password becomes the administrator's at the first start. If it is empty, one is made and kept in the data folder.
 	Password string
 	Logger   *slog.Logger
 }
 
-// Server is a master and a worker in one process.
+// Embedded describes a cluster of one that listens on any free loopback ports.
+func Embedded(data string) Config {
+	settings := config.Defaults()
+	settings.Data, settings.PG, settings.HTTP = data, "127.0.0.1:0", "127.0.0.1:0"
+	return Config{Config: settings, Role: config.Serve}
+}
+
+// Server is a master, a worker, or both in one process.
 type Server struct {
-	// PG and HTTP are where it listens. HTTP is nil if it does not.
+	// PG and HTTP are where it listens, and are nil if it does not. RPC is empty if it does not.
 	PG, HTTP net.Addr
+	RPC      string
 	// TLS is set if clients on other hosts must use it.
 	TLS bool
 
-	config  Config
-	dir     *datadir.Dir
-	journal *journal.Journal
-	fs      *dfs.FS
-	cluster mrruntime.Cluster
-	users   *auth.Users
-	engine  *engine.Engine
+	config Config
+	node   *node.Node
+	dir    *datadir.Dir
+	users  *auth.Users
+	engine *engine.Engine
+	// httpCertificate is set if the HTTP port uses TLS.
+	httpCertificate []byte
 	// closers run in reverse order.
 	closers []func() error
 }
 
-// Start returns once the server accepts clients. It fails with datadir.ErrInUse if another process has the folder.
-func Start(ctx context.Context, config Config) (*Server, error) {
-	if config.Memory == 0 {
-		config.Memory = DefaultMemory()
+// Start returns once the server has joined its cluster and accepts clients. It fails with datadir.ErrInUse if another
+// process has the folder.
+func Start(ctx context.Context, settings Config) (*Server, error) {
+	if settings.Logger == nil {
+		settings.Logger = slog.New(slog.DiscardHandler)
 	}
-	if config.Logger == nil {
-		config.Logger = slog.New(slog.DiscardHandler)
+	s := &Server{config: settings}
+	steps := []func(context.Context) error{s.startNode, s.openEngine, s.ensureAdministrator, s.listen}
+	if !settings.Role.Is(config.Master) {
+		steps = []func(context.Context) error{s.startNode, s.listenAsWorker}
 	}
-	s := &Server{config: config}
-	for _, step := range []func(context.Context) error{s.openFolder, s.openEmbedded, s.openEngine, s.ensureAdministrator, s.listen} {
+	for _, step := range steps {
 		if err := step(ctx); err != nil {
 			return nil, errors.Join(err, s.Close())
 		}
@@ -86,44 +92,26 @@ func (s *Server) Close() (err error) {
 	return err
 }
 
-func (s *Server) openFolder(context.Context) (err error) {
-	if s.dir, err = datadir.Open(s.config.Data); err != nil {
+func jobKinds(files dfs.Client, network *rpc.Node, budget *memory.Budget) map[string]mrruntime.Kind {
+	return map[string]mrruntime.Kind{job.KindName: job.NewKind(storage.NewStore(files, network), column.NewCache(budget))}
+}
+
+func (s *Server) startNode(ctx context.Context) (err error) {
+	if s.node, err = node.Start(ctx, node.Options{Config: s.config.Config, Role: s.config.Role, Kinds: jobKinds, Logger: s.config.Logger}); err != nil {
 		return err
 	}
-	s.closers = append(s.closers, s.dir.Close)
+	s.dir, s.closers = s.node.Dir, append(s.closers, s.node.Close)
+	if address := s.node.RPC.Address(); address != rpc.Local {
+		s.RPC = string(address)
+	}
 	return s.withdraw()
 }
 
-// openEmbedded starts the journal, the DFS and the runtime of a cluster of one.
-func (s *Server) openEmbedded(ctx context.Context) (err error) {
-	if s.journal, err = journal.Open(ctx, journal.Config{Dir: s.dir, Logger: s.config.Logger}); err != nil {
-		return err
-	}
-	s.closers = append(s.closers, s.journal.Close)
-	embedded, err := dfs.OpenEmbedded(ctx, s.journal, s.dir)
-	if err != nil {
-		return err
-	}
-	s.fs = embedded.FS
-	s.onClose(embedded.Close)
-
-	budget := memory.NewBudget(s.config.Memory)
-	kind := job.NewKind(storage.NewStore(s.fs.Client(), s.journal.Node()), column.NewCache(budget))
-	local, err := mrruntime.NewLocal(mrruntime.LocalConfig{
-		Kinds: map[string]mrruntime.Kind{job.KindName: kind}, Budget: budget, Scratch: s.dir.Path("scratch"),
-	})
-	if err != nil {
-		return err
-	}
-	s.cluster = local
-	s.onClose(local.Close)
-	return nil
-}
-
 func (s *Server) openEngine(ctx context.Context) (err error) {
-	s.users = auth.NewUsers(s.journal)
+	n := s.node
+	s.users = auth.NewUsers(n.Journal)
 	s.engine, err = engine.New(ctx, engine.Config{
-		Journal: s.journal, FS: s.fs, Cluster: s.cluster, WorkerMemory: s.config.Memory, DataFolder: s.config.Data, Logger: s.config.Logger,
+		Journal: n.Journal, FS: n.FS, Cluster: n.Cluster, WorkerMemory: n.WorkerMemory, DataFolder: s.config.Data, Logger: s.config.Logger,
 	})
 	return err
 }

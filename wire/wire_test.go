@@ -28,7 +28,11 @@ func must[T any](value T, err error) T {
 }
 
 func startServer(t testing.TB, maxConnections int) *server.Server {
-	s := must(server.Start(t.Context(), server.Config{Data: t.TempDir(), PG: "127.0.0.1:0", Password: password, MaxConnections: maxConnections}))
+	settings := server.Embedded(t.TempDir())
+	if settings.Password = password; maxConnections > 0 {
+		settings.MaxConnections = maxConnections
+	}
+	s := must(server.Start(t.Context(), settings))
 	t.Cleanup(func() { s.Close() })
 	return s
 }

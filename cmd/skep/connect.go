@@ -21,6 +21,7 @@ import (
 	"skep/internal/auth"
 	"skep/internal/datadir"
 	"skep/server"
+	"skep/server/config"
 )
 
 const connectTimeout = 15 * time.Second
@@ -28,7 +29,7 @@ const connectTimeout = 15 * time.Second
 // target is the warehouse that a client command works on.
 type target struct {
 	url, data string
-	memory    int64
+	memory    config.Size
 	// embedded is set while the data folder is open in this process.
 	embedded *server.Server
 }
@@ -41,7 +42,7 @@ func (t *target) addFlags(command *cobra.Command) {
 
 func (t *target) addFolderFlags(command *cobra.Command) {
 	command.Flags().StringVar(&t.data, "data", "", "a data `folder`: use the server that runs on it, or else open it here (default "+defaultData+")")
-	addMemoryFlag(command, &t.memory)
+	command.Flags().Var(&t.memory, "memory", "memory for queries and caches, if the folder is opened here (default: half of the machine's)")
 }
 
 // connect opens a session with the given settings. The target must be closed, also after an error.
@@ -85,8 +86,7 @@ func (t *target) connectToFolder(ctx context.Context, config *pgconn.Config) (co
 	data := cmp.Or(t.data, defaultData)
 	// The process that has the folder may be starting or stopping.
 	for deadline := time.Now().Add(connectTimeout); ; time.Sleep(20 * time.Millisecond) {
-		t.embedded, err = server.Start(ctx, server.Config{Data: data, PG: "127.0.0.1:0", Memory: t.memory, Password: os.Getenv(passwordVariable)})
-		if err != nil && !errors.Is(err, datadir.ErrInUse) {
+		if err = t.openFolder(ctx, data); err != nil && !errors.Is(err, datadir.ErrInUse) {
 			return nil, err
 		}
 		address, missing := server.FindAddress(data)
@@ -97,6 +97,13 @@ func (t *target) connectToFolder(ctx context.Context, config *pgconn.Config) (co
 			return conn, rootCause(cmp.Or(err, missing))
 		}
 	}
+}
+
+func (t *target) openFolder(ctx context.Context, data string) (err error) {
+	settings := server.Embedded(data)
+	settings.Memory, settings.Password = t.memory, os.Getenv(passwordVariable)
+	t.embedded, err = server.Start(ctx, settings)
+	return err
 }
 
 func connectTo(ctx context.Context, config *pgconn.Config, address server.Address) (*pgconn.PgConn, error) {
@@ -122,13 +129,21 @@ func (t *target) close() error {
 	return t.embedded.Close()
 }
 
-func dialTunnel(ctx context.Context, address string) (net.Conn, error) {
+func serverURL(address string) (*url.URL, error) {
 	if !strings.Contains(address, "://") {
 		address = "http://" + address
 	}
 	location, err := url.Parse(address)
 	if err != nil || location.Scheme != "http" && location.Scheme != "https" {
-		return nil, dialError{errors.New("expected an address such as http://" + defaultHTTP)}
+		return nil, errors.New("expected an address such as http://" + defaultHTTP)
+	}
+	return location, nil
+}
+
+func dialTunnel(ctx context.Context, address string) (net.Conn, error) {
+	location, err := serverURL(address)
+	if err != nil {
+		return nil, dialError{err}
 	}
 	dial, host := new(net.Dialer).DialContext, net.JoinHostPort(location.Hostname(), cmp.Or(location.Port(), location.Scheme))
 	if location.Scheme == "https" {

@@ -24,7 +24,8 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w\nRun '%s --help' for usage", err, command.CommandPath())
 	})
-	root.AddCommand(newDemoCommand(), newServeCommand(), newSQLCommand())
+	root.AddCommand(newDemoCommand(), newServeCommand(), newSQLCommand(), newMasterCommand(), newWorkerCommand(), newClusterCommand())
+	root.AddCommand(newFileCommands()...)
 	return root
 }
 

@@ -194,11 +194,3 @@ func TestDemo(t *testing.T) {
 		t.Errorf("days and stores: %s", got)
 	}
 }
-
-func TestParseMemory(t *testing.T) {
-	for text, want := range map[string]int64{"4GiB": 4 << 30, "1.5g": 3 << 29, "512MB": 512 << 20, "1K": 0, "lots": 0, "NaN": 0, "1e30T": 0} {
-		if got, err := parseMemory(text); got != want || (err == nil) != (want != 0) {
-			t.Errorf("%s: %d, %v", text, got, err)
-		}
-	}
-}

@@ -4,12 +4,10 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"math"
 	"net"
 	"os"
 	"os/signal"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"syscall"
 
@@ -18,7 +16,7 @@ import (
 	"skep/engine"
 	"skep/internal/auth"
 	"skep/server"
-	"skep/wire"
+	"skep/server/config"
 )
 
 const (
@@ -29,46 +27,67 @@ const (
 	passwordVariable = "SKEP_PASSWORD"
 )
 
+const (
+	servingBanner = "Skep is serving"
+	passwordHelp  = "\n\nThe first start takes the administrator's password from " + passwordVariable + ", or makes one and keeps it in the data folder."
+	settingsHelp  = "\n\nEach setting can also come from the environment, as SKEP_BLOCK_SIZE and so on, or from the file that --config names."
+)
+
 func newServeCommand() *cobra.Command {
-	var config server.Config
-	command := &cobra.Command{
-		Use:   "serve",
-		Short: "Run a master and a worker in one process",
-		Long: "Run a master and a worker in one process, until it is interrupted.\n\n" +
-			"The first start takes the administrator's password from " + passwordVariable + ", or makes one and keeps it in the data folder.",
-		Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error { return serve(command, config) },
+	return newNodeCommand("serve", config.Serve, "Run a master and a worker in one process", passwordHelp)
+}
+
+func newMasterCommand() *cobra.Command {
+	return newNodeCommand("master", config.Master, "Run one of a cluster's 1, 3 or 5 masters", passwordHelp)
+}
+
+func newWorkerCommand() *cobra.Command {
+	return newNodeCommand("worker", config.Worker, "Store blocks and run tasks for a cluster", "")
+}
+
+func newNodeCommand(name string, role config.Role, summary, more string) *cobra.Command {
+	settings := config.Defaults()
+	command := &cobra.Command{Use: name, Short: summary, Long: summary + ", until it is interrupted." + more + settingsHelp, Args: cobra.NoArgs}
+	load := settings.Bind(command.Flags(), role)
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		if err := load(); err != nil {
+			return err
+		}
+		logger, err := settings.Logger(command.ErrOrStderr())
+		if err != nil {
+			return err
+		}
+		slog.SetDefault(logger)
+		return serve(command, server.Config{Config: settings, Role: role, Password: os.Getenv(passwordVariable), Logger: logger})
 	}
-	flags := command.Flags()
-	flags.StringVar(&config.Data, "data", defaultData, "the data `folder`")
-	flags.StringVar(&config.PG, "pg", defaultPG, "the `address` for PostgreSQL clients")
-	flags.StringVar(&config.HTTP, "http", defaultHTTP, "the `address` for HTTP and for skep's own commands")
-	flags.IntVar(&config.MaxConnections, "max-connections", wire.DefaultMaxConnections, "the most clients at once")
-	addMemoryFlag(command, &config.Memory)
 	return command
 }
 
-func serve(command *cobra.Command, config server.Config) error {
-	if config.MaxConnections < 1 {
-		return fmt.Errorf("--max-connections must be at least 1, not %d", config.MaxConnections)
-	}
+func serve(command *cobra.Command, settings server.Config) error {
 	ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	config.Password, config.Logger = os.Getenv(passwordVariable), slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil))
-	running, err := server.Start(ctx, config)
+	running, err := server.Start(ctx, settings)
 	if err != nil {
 		return err
 	}
 	out := command.OutOrStdout()
-	fmt.Fprintf(out, "Skep is serving %s\n  PostgreSQL  %s\n", config.Data, running.PG)
+	fmt.Fprintf(out, "%s %s\n", servingBanner, settings.Data)
+	if running.PG != nil {
+		fmt.Fprintf(out, "  PostgreSQL  %s\n", running.PG)
+	}
 	if running.HTTP != nil {
 		fmt.Fprintf(out, "  HTTP        %s\n", running.HTTP)
 	}
-	if running.TLS {
-		fmt.Fprintf(out, "Other hosts connect with TLS; the certificate is %s\n", filepath.Join(config.Data, "tls.crt"))
+	if running.RPC != "" {
+		fmt.Fprintf(out, "  RPC         %s\n", running.RPC)
 	}
-	fmt.Fprintln(out, "Connect with")
-	printPsqlLine(out, server.Reachable(running.PG), server.PasswordFile(config.Data))
+	if running.TLS {
+		fmt.Fprintf(out, "Other hosts connect with TLS; the certificate is %s\n", filepath.Join(settings.Data, "tls.crt"))
+	}
+	if running.PG != nil {
+		fmt.Fprintln(out, "Connect with")
+		printPsqlLine(out, server.Reachable(running.PG), server.PasswordFile(settings.Data))
+	}
 	<-ctx.Done()
 	// A second signal ends the process at once, which loses nothing that was committed.
 	stop()
@@ -93,30 +112,4 @@ func shellQuote(word string) string {
 		return word
 	}
 	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-}
-
-func addMemoryFlag(command *cobra.Command, bytes *int64) {
-	command.Flags().Func("memory", "the `size` of the budget for queries and caches, such as 4GiB (default: half of the machine's)",
-		func(text string) (err error) {
-			*bytes, err = parseMemory(text)
-			return err
-		})
-}
-
-const minMemory = 16 << 20
-
-// parseMemory reads 512M, 1.5GB, 4GiB and the like, all in powers of 1024.
-func parseMemory(text string) (int64, error) {
-	digits, unit := strings.TrimSuffix(strings.TrimSuffix(strings.ToUpper(text), "B"), "I"), 1.0
-	for i, letter := range []string{"K", "M", "G", "T"} {
-		if before, found := strings.CutSuffix(digits, letter); found {
-			digits, unit = before, math.Pow(1024, float64(i+1))
-			break
-		}
-	}
-	number, err := strconv.ParseFloat(strings.TrimSpace(digits), 64)
-	if size := number * unit; err == nil && size >= minMemory && size < math.MaxInt64 {
-		return int64(size), nil
-	}
-	return 0, fmt.Errorf("expected a size of at least %dMiB, such as 4GiB", minMemory>>20)
 }

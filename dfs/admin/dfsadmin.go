@@ -37,7 +37,8 @@ var adminCommands = []adminCommand{
 	{"removeMaster", "<address>", 1, 1, removeMaster},
 }
 
-func adminUsage() string {
+// Usage lists the commands of dfsadmin.
+func Usage() string {
 	lines := []string{"Usage: skep dfsadmin"}
 	for _, c := range adminCommands {
 		lines = append(lines, "\t["+strings.TrimSpace("-"+c.name+" "+c.operands)+"]")
@@ -47,15 +48,15 @@ func adminUsage() string {
 
 func dfsadmin(s *session, args []string) error {
 	if len(args) == 0 {
-		return errors.New(adminUsage())
+		return errors.New(Usage())
 	}
 	if args[0] == "-help" {
-		s.printf("%s\n", adminUsage())
+		s.printf("%s\n", Usage())
 		return nil
 	}
 	at := slices.IndexFunc(adminCommands, func(c adminCommand) bool { return "-"+c.name == args[0] })
 	if at < 0 {
-		return fmt.Errorf("%s: Unknown command\n%s", strings.TrimPrefix(args[0], "-"), adminUsage())
+		return fmt.Errorf("%s: Unknown command\n%s", strings.TrimPrefix(args[0], "-"), Usage())
 	}
 	c, operands := adminCommands[at], args[1:]
 	if len(operands) < c.least || len(operands) > c.most {

@@ -12,7 +12,8 @@ import (
 	"skep/internal/roster"
 )
 
-const fsckUsage = "Usage: skep fsck <path> [-list-corruptfileblocks | [-delete] [-files [-blocks [-locations | -racks]]]]"
+// FsckUsage lists the options of fsck.
+const FsckUsage = "Usage: skep fsck <path> [-list-corruptfileblocks | [-delete] [-files [-blocks [-locations | -racks]]]]"
 
 // check is one run of fsck. It reads what the masters know; readers and the scrubber are who find damage.
 type check struct {
@@ -35,13 +36,13 @@ func fsck(s *session, args []string) (err error) {
 		if slices.Contains([]string{"-files", "-blocks", "-locations", "-racks", "-delete", "-list-corruptfileblocks", "-openforwrite"}, arg) {
 			c.flags = append(c.flags, arg)
 		} else if top != "" || strings.HasPrefix(arg, "-") {
-			return fmt.Errorf("fsck: Illegal option %s\n%s", arg, fsckUsage)
+			return fmt.Errorf("fsck: Illegal option %s\n%s", arg, FsckUsage)
 		} else {
 			top = arg
 		}
 	}
 	if len(args) == 0 {
-		return errors.New(fsckUsage)
+		return errors.New(FsckUsage)
 	}
 	if err := c.run(cmp.Or(top, "/")); err != nil {
 		return fmt.Errorf("fsck: %w", err)

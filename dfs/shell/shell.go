@@ -170,6 +170,13 @@ func (in *invocation) run(typed string, args []string) error {
 	return c.run(in)
 }
 
+// Usage lists the commands.
+func Usage() string {
+	var text strings.Builder
+	printUsage(&text, "")
+	return strings.TrimSpace(text.String())
+}
+
 func printUsage(to io.Writer, only string) {
 	// Scripts match this line, so it keeps Hadoop's name.
 	fmt.Fprintln(to, "Usage: hadoop fs [generic options]")

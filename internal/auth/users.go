@@ -3,6 +3,7 @@ package auth
 import (
 	"context"
 	"crypto/rand"
+	"crypto/subtle"
 	"fmt"
 	"sync"
 
@@ -13,7 +14,9 @@ import (
 )
 
 const (
-	userPrefix = "auth/user/"
+	// TokenPrefix starts the login of a token.
+	TokenPrefix = "token/"
+	userPrefix  = "auth/user/"
 	// iterations is PostgreSQL's count, which every driver accepts.
 	iterations    = 4096
 	recordVersion = 1
@@ -30,6 +33,10 @@ type user struct {
 }
 
 func newUser(who Principal, password string) (user, error) {
+	return saltedUser(who, password, scram.KeyFactors{Salt: rand.Text(), Iters: iterations})
+}
+
+func saltedUser(who Principal, password string, factors scram.KeyFactors) (user, error) {
 	client, err := scram.SHA256.NewClient("", password, "")
 	if err != nil {
 		// Drivers send a password that SASLprep refuses as it is.
@@ -38,7 +45,7 @@ func newUser(who Principal, password string) (user, error) {
 	if err != nil {
 		return user{}, err
 	}
-	keys, err := client.GetStoredCredentialsWithError(scram.KeyFactors{Salt: rand.Text(), Iters: iterations})
+	keys, err := client.GetStoredCredentialsWithError(factors)
 	return user{recordVersion, who.Name, who.Admin, keys.Salt, keys.Iters, keys.StoredKey, keys.ServerKey}, err
 }
 
@@ -84,7 +91,7 @@ func (u *Users) Create(ctx context.Context, who Principal, password string) (cre
 
 // IssueToken makes a login and a password that act as the principal for as long as this process lives.
 func (u *Users) IssueToken(who Principal) (login, password string, err error) {
-	login, password = "token:"+rand.Text(), NewPassword()
+	login, password = TokenPrefix+rand.Text(), NewPassword()
 	record, err := newUser(who, password)
 	if err != nil {
 		return "", "", err
@@ -93,6 +100,22 @@ func (u *Users) IssueToken(who Principal) (login, password string, err error) {
 	defer u.mu.Unlock()
 	u.tokens[login] = record
 	return login, password, nil
+}
+
+// Check verifies a password that was sent as it is, as over HTTP. An unknown login takes as long as a wrong password.
+func (u *Users) Check(ctx context.Context, login, password string) (who Principal, valid bool, err error) {
+	record, found, err := u.find(ctx, login)
+	if err != nil {
+		return Principal{}, false, err
+	}
+	if !found {
+		record = u.decoy(login)
+	}
+	offered, err := saltedUser(Principal{}, password, scram.KeyFactors{Salt: record.Salt, Iters: record.Iterations})
+	if err != nil || subtle.ConstantTimeCompare(offered.StoredKey, record.StoredKey) != 1 || !found {
+		return Principal{}, false, err
+	}
+	return Principal{Name: record.Name, Admin: record.Admin}, true, nil
 }
 
 func (u *Users) find(ctx context.Context, login string) (user, bool, error) {

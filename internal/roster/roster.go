@@ -60,6 +60,7 @@ type Vitals struct {
 	// Incarnation changes when the process restarts.
 	Incarnation string
 	Slots       int
+	Memory      int64
 	// Stored counts the bytes of replicas. Space.Free leaves out the reserve.
 	Stored int64
 	Space  vfs.Space

@@ -18,6 +18,7 @@ import (
 	"skep/dfs/block"
 	"skep/internal/bytesize"
 	"skep/mrruntime/schedule"
+	"skep/wire"
 )
 
 // Role is what a process does.
@@ -39,8 +40,8 @@ type Config struct {
 	Peers, Join         []string
 	Rack                string
 	// Memory is zero for a share of the machine's.
-	Memory Size
-	Slots  int
+	Memory                Size
+	Slots, MaxConnections int
 
 	Replication                   int
 	BlockSize, Reserve, ScrubRate Size
@@ -60,7 +61,7 @@ type Config struct {
 // Defaults returns the settings of a node that is given none.
 func Defaults() *Config {
 	return &Config{
-		Data: "skep-data", PG: "127.0.0.1:5433", HTTP: "127.0.0.1:9870", Slots: runtime.GOMAXPROCS(0),
+		Data: "skep-data", PG: "127.0.0.1:5433", HTTP: "127.0.0.1:9870", Slots: runtime.GOMAXPROCS(0), MaxConnections: wire.DefaultMaxConnections,
 		Replication: dfs.DefaultReplication, BlockSize: dfs.DefaultBlockSize, Reserve: block.DefaultReserve, ScrubRate: 4 << 20,
 		Trash: 7 * 24 * time.Hour, SilentAfter: 5 * time.Second, DeadAfter: time.Minute,
 		Scheduler: string(schedule.Fair), MaxAttempts: 4, Speculative: true, LogLevel: "info", LogFormat: "text",
@@ -114,8 +115,8 @@ func (c *Config) Check(role Role) error {
 		return fmt.Errorf("--peers must list every master, and lacks this one's --rpc address, %q", c.RPC)
 	case role.Is(Master) && (len(c.Peers) > 0 && len(c.Peers)%2 == 0 || len(slices.Compact(slices.Sorted(slices.Values(c.Peers)))) < len(c.Peers)):
 		return errors.New("--peers must list 1, 3 or 5 different masters")
-	case c.Slots < 1 || c.Replication < 1 || c.MaxAttempts < 1 || c.ScrubRate < 1 || c.BlockSize < 1 || c.Reserve < 1:
-		return errors.New("slots, replication, max-attempts, scrub-rate, block-size and reserve must be positive")
+	case c.Slots < 1 || c.MaxConnections < 1 || c.Replication < 1 || c.MaxAttempts < 1 || c.ScrubRate < 1 || c.BlockSize < 1 || c.Reserve < 1:
+		return errors.New("slots, max-connections, replication, max-attempts, scrub-rate, block-size and reserve must be positive")
 	case c.Memory != 0 && c.Memory < 16<<20:
 		return fmt.Errorf("memory must be at least 16 MiB, not %d bytes", c.Memory)
 	case c.Trash <= 0 || c.SilentAfter < 100*time.Millisecond || c.DeadAfter < c.SilentAfter:

@@ -21,6 +21,7 @@ func (c *Config) define(flags *pflag.FlagSet, role Role) {
 	flags.DurationVar(&c.SilentAfter, "silent-after", c.SilentAfter, "silence after which a worker's tasks run elsewhere")
 	if role.Is(Master) {
 		flags.StringVar(&c.PG, "pg", c.PG, "host:port for Postgres clients")
+		flags.IntVar(&c.MaxConnections, "max-connections", c.MaxConnections, "the most Postgres clients at once")
 		flags.StringSliceVar(&c.Peers, "peers", c.Peers, "RPC addresses of all the masters")
 		flags.IntVar(&c.Replication, "replication", c.Replication, "replicas that a new file wants")
 		flags.Var(&c.BlockSize, "block-size", "block size of new files")

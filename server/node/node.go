@@ -3,12 +3,14 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"skep/dfs"
@@ -38,7 +40,8 @@ type Options struct {
 	Config *config.Config
 	Role   config.Role
 	// Kinds makes the kinds of job. A cache that it registers with the budget gives way before shuffle output does.
-	Kinds func(dfs.Client, *rpc.Node, *memory.Budget) map[string]mrruntime.Kind
+	Kinds  func(dfs.Client, *rpc.Node, *memory.Budget) map[string]mrruntime.Kind
+	Logger *slog.Logger
 }
 
 // Node is a running node.
@@ -56,6 +59,8 @@ type Node struct {
 	client  *block.Client
 	agent   *roster.Agent
 
+	workerMemory atomic.Int64
+
 	life       context.Context
 	stop       context.CancelFunc
 	background sync.WaitGroup
@@ -68,13 +73,14 @@ func Start(ctx context.Context, options Options) (*Node, error) {
 	if err := options.Config.Check(options.Role); err != nil {
 		return nil, err
 	}
-	n := &Node{options: options, RPC: rpc.Isolated(), Budget: memory.NewBudget(memoryLimit(options.Config))}
+	options.Logger = cmp.Or(options.Logger, slog.Default())
+	n := &Node{options: options, RPC: rpc.Isolated(), Budget: memory.NewBudget(int64(cmp.Or(options.Config.Memory, config.DefaultMemory())))}
 	n.life, n.stop = context.WithCancel(context.WithoutCancel(ctx))
 	if err := n.start(ctx); err != nil {
 		return nil, errors.Join(err, n.Close())
 	}
 	if ignored := options.Config.Ignored; len(ignored) > 0 {
-		slog.Warn("some of Hadoop's settings have no effect", "ignored", ignored)
+		n.options.Logger.Warn("some of Hadoop's settings have no effect", "ignored", ignored)
 	}
 	return n, nil
 }
@@ -98,7 +104,7 @@ func (n *Node) start(ctx context.Context) (err error) {
 		}
 		n.onClose(n.store.Close)
 	} else if _, err := os.Stat(n.Dir.Path("blocks")); err == nil {
-		slog.Warn("this folder holds blocks, which a master does not serve; skep serve takes the same flags and does", "folder", c.Data)
+		n.options.Logger.Warn("this folder holds blocks, which a master does not serve; skep serve takes the same flags and does", "folder", c.Data)
 	}
 	n.client = block.NewClient(block.ClientConfig{Node: n.RPC, Local: n.store, Masters: n.masters})
 	kinds := n.options.Kinds(dfs.Client{Blocks: n.client}, n.RPC, n.Budget)
@@ -148,7 +154,7 @@ func (n *Node) masters() []rpc.Address {
 
 func (n *Node) vitals() roster.Vitals {
 	stored, space := n.store.Usage()
-	return roster.Vitals{Slots: n.options.Config.Slots, Stored: stored, Space: space}
+	return roster.Vitals{Slots: n.options.Config.Slots, Memory: n.Budget.Limit(), Stored: stored, Space: space}
 }
 
 func (n *Node) every(interval time.Duration, work func()) {
@@ -161,12 +167,14 @@ func (n *Node) every(interval time.Duration, work func()) {
 
 func (n *Node) startMaster(ctx context.Context, kinds map[string]mrruntime.Kind) (err error) {
 	c := n.options.Config
-	if n.Journal, err = journal.Open(ctx, journal.Config{Dir: n.Dir, Node: n.RPC, Peers: addresses(c.Peers)}); err != nil {
+	if n.Journal, err = journal.Open(ctx, journal.Config{Dir: n.Dir, Node: n.RPC, Peers: addresses(c.Peers), Logger: n.options.Logger}); err != nil {
 		return err
 	}
 	n.closers = append(n.closers, n.Journal.Close)
 	workers := roster.New(roster.Config{Journal: n.Journal, SilentAfter: c.SilentAfter, DeadAfter: c.DeadAfter})
-	n.FS = dfs.New(dfs.Config{Journal: n.Journal, Roster: workers, Client: n.client, Layout: c.Layout(), Upkeep: dfs.UpkeepConfig{TrashFor: c.Trash}})
+	n.FS = dfs.New(dfs.Config{
+		Journal: n.Journal, Roster: workers, Client: n.client, Layout: c.Layout(), Upkeep: dfs.UpkeepConfig{TrashFor: c.Trash}, Logger: n.options.Logger,
+	})
 	n.Cluster = mrruntime.NewMaster(mrruntime.MasterConfig{Node: n.RPC, Kinds: kinds, Schedule: c.Schedule()})
 	n.onClose(n.Cluster.Close)
 	workers.Watch(n.workerChanged)
@@ -186,14 +194,24 @@ func (n *Node) isAwaited(worker roster.Worker) bool {
 	return n.RPC.Address() != rpc.Local && worker.ID != n.Dir.NodeID() && worker.Health == roster.Silent && !worker.Retiring
 }
 
+// WorkerMemory is the budget of the smallest worker in service.
+func (n *Node) WorkerMemory() int64 { return cmp.Or(n.workerMemory.Load(), n.Budget.Limit()) }
+
 func (n *Node) workerChanged(worker roster.Worker) {
+	smallest := int64(0)
+	for _, other := range n.FS.Roster().Workers() {
+		if other.Health == roster.Live {
+			smallest = min(cmp.Or(smallest, other.Memory), other.Memory)
+		}
+	}
+	n.workerMemory.Store(smallest)
 	if worker.Health == roster.Live {
 		n.Cluster.SetWorker(mrruntime.WorkerInfo{ID: worker.ID, Rack: worker.Rack, Address: worker.Address, Slots: worker.Slots, Incarnation: worker.Incarnation})
 	} else {
 		n.Cluster.RemoveWorker(worker.ID)
 	}
 	if worker.ID != n.Dir.NodeID() && (!worker.LastHeard.IsZero() || worker.Health == roster.Dead && !worker.Replaced) {
-		slog.Info("a worker is "+worker.Health.String(), "worker", worker.Address, "id", worker.ID, "retiring", worker.Retiring)
+		n.options.Logger.Info("a worker is "+worker.Health.String(), "worker", worker.Address, "id", worker.ID, "retiring", worker.Retiring)
 	}
 }
 
@@ -223,7 +241,7 @@ func (n *Node) tendStore() {
 	err := n.store.Measure(n.life)
 	for pause := scrubDelay; n.life.Err() == nil; pause = scrubRest {
 		if err != nil {
-			slog.Warn("cannot look through the replicas", "error", err)
+			n.options.Logger.Warn("cannot look through the replicas", "error", err)
 		}
 		if rpc.Pause(n.life, pause) == nil {
 			err = n.store.Scrub(n.life, int64(n.options.Config.ScrubRate))

@@ -1,21 +1,16 @@
-package node
+package config
 
 import (
 	"os"
 	"strconv"
 	"strings"
-
-	"skep/server/config"
 )
 
 // assumedMemory stands in for the machine's where the system does not say.
-const assumedMemory = 8 << 30
+const assumedMemory = 4 << 30
 
-// memoryLimit leaves half of the machine, or of the container, to the garbage collector and the page cache.
-func memoryLimit(c *config.Config) int64 {
-	if c.Memory != 0 {
-		return int64(c.Memory)
-	}
+// DefaultMemory leaves half of the machine, or of the container, to the garbage collector and the page cache.
+func DefaultMemory() Size {
 	available := int64(assumedMemory)
 	if kibibytes, ok := numberIn("/proc/meminfo", 1); ok {
 		available = kibibytes << 10
@@ -25,7 +20,7 @@ func memoryLimit(c *config.Config) int64 {
 			available = min(available, limit)
 		}
 	}
-	return available / 2
+	return Size(available / 2)
 }
 
 func numberIn(file string, field int) (int64, bool) {

@@ -1,0 +1,154 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"skep/dfs/admin"
+	"skep/dfs/shell"
+	"skep/dfs/webhdfs"
+	"skep/internal/auth"
+	"skep/internal/datadir"
+	"skep/server"
+)
+
+// fileTool runs one of Hadoop's commands, and returns its exit code.
+type fileTool func(ctx context.Context, command *cobra.Command, client *webhdfs.Client, args []string) int
+
+func newFileCommands() []*cobra.Command {
+	onMaster := func(ctx context.Context, command *cobra.Command, client *webhdfs.Client, args []string) int {
+		return admin.Run(ctx, client, command.Name(), args, command.OutOrStdout(), command.ErrOrStderr())
+	}
+	return []*cobra.Command{
+		newFileCommand("dfs", "Work with files, as hdfs dfs does", shell.Usage(), runShell),
+		newFileCommand("dfsadmin", "Look after the cluster, as hdfs dfsadmin does", admin.Usage(), onMaster),
+		newFileCommand("fsck", "Report on the health of files, as hdfs fsck does", admin.FsckUsage, onMaster),
+	}
+}
+
+func runShell(ctx context.Context, command *cobra.Command, client *webhdfs.Client, args []string) int {
+	user := client.User
+	if strings.HasPrefix(user, auth.TokenPrefix) {
+		user = auth.Administrator
+	}
+	return shell.Shell{Client: client, User: user, Stdin: command.InOrStdin(), Stdout: command.OutOrStdout(), Stderr: command.ErrOrStderr()}.Run(ctx, args)
+}
+
+// newFileCommand parses only its own flags, since Hadoop's have one dash and many letters.
+func newFileCommand(name, summary, usage string, run fileTool) *cobra.Command {
+	var t target
+	command := &cobra.Command{Use: name, Short: summary, Long: summary + ".\n\n" + usage, DisableFlagParsing: true}
+	t.addFlags(command)
+	command.RunE = func(command *cobra.Command, args []string) (err error) {
+		own, rest := splitOwnFlags(command, args)
+		if err := command.Flags().Parse(own); err != nil {
+			return err
+		}
+		if help, _ := command.Flags().GetBool("help"); help || slices.Equal(rest, []string{"-help"}) || slices.Equal(rest, []string{"-h"}) {
+			return command.Help()
+		}
+		if t.url != "" && t.data != "" {
+			return errors.New("give --server or --data, not both")
+		}
+		if len(rest) == 0 {
+			fmt.Fprintln(command.ErrOrStderr(), usage)
+			return exitCode(255)
+		}
+		ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
+		defer stop()
+		defer func() { err = cmp.Or(err, t.close()) }()
+		client, err := t.fileClient(ctx)
+		if err != nil {
+			return err
+		}
+		if code := run(ctx, command, client, rest); code != 0 {
+			return exitCode(code)
+		}
+		return nil
+	}
+	return command
+}
+
+func splitOwnFlags(command *cobra.Command, args []string) (own, rest []string) {
+	for i := 0; i < len(args); i++ {
+		name, _, hasValue := strings.Cut(args[i], "=")
+		name, isLong := strings.CutPrefix(name, "--")
+		switch flag := command.Flags().Lookup(name); {
+		case args[i] == "--":
+			return own, append(rest, args[i:]...)
+		case !isLong || flag == nil:
+			rest = append(rest, args[i])
+		case hasValue || flag.NoOptDefVal != "" || i+1 == len(args):
+			own = append(own, args[i])
+		default:
+			own = append(own, args[i], args[i+1])
+			i++
+		}
+	}
+	return own, rest
+}
+
+// fileClient reaches the target's HTTP port. The target must be closed, also after an error.
+func (t *target) fileClient(ctx context.Context) (*webhdfs.Client, error) {
+	address := cmp.Or(t.url, os.Getenv("SKEP_SERVER"))
+	if t.data != "" || address == "" {
+		return t.folderClient(ctx, cmp.Or(t.data, defaultData))
+	}
+	location, err := serverURL(address)
+	client := &webhdfs.Client{Server: location, User: cmp.Or(os.Getenv("SKEP_USER"), auth.Administrator), Password: os.Getenv(passwordVariable)}
+	if err == nil && client.Password == "" {
+		err = fmt.Errorf("set %s to log in to %s", passwordVariable, address)
+	}
+	return client, err
+}
+
+func (t *target) folderClient(ctx context.Context, data string) (*webhdfs.Client, error) {
+	// The process that has the folder may be starting or stopping.
+	for deadline := time.Now().Add(connectTimeout); ; time.Sleep(20 * time.Millisecond) {
+		if err := t.openFolder(ctx, data); err != nil && !errors.Is(err, datadir.ErrInUse) {
+			return nil, err
+		}
+		address, err := server.FindAddress(data)
+		if err == nil && address.HTTP == "" {
+			return nil, fmt.Errorf("the server on %s has no HTTP port", data)
+		}
+		client := clientOf(address)
+		if err == nil {
+			_, err = client.Do(ctx, "GETHOMEDIRECTORY", "/", nil, nil)
+		}
+		if err == nil || t.embedded != nil || ctx.Err() != nil || time.Now().After(deadline) {
+			return client, err
+		}
+	}
+}
+
+func clientOf(address server.Address) *webhdfs.Client {
+	client := &webhdfs.Client{Server: &url.URL{Scheme: "http", Host: address.HTTP}, User: address.Login, Password: address.Password}
+	transport := &http.Transport{}
+	if address.Certificate != nil {
+		// The folder says which certificate to expect, whatever names it holds.
+		client.Server.Scheme = "https"
+		transport.TLSClientConfig = &tls.Config{InsecureSkipVerify: true, VerifyConnection: func(state tls.ConnectionState) error {
+			if !bytes.Equal(state.PeerCertificates[0].Raw, address.Certificate) {
+				return errors.New("another server answers at the folder's address")
+			}
+			return nil
+		}}
+	}
+	client.HTTP = &http.Client{Transport: transport}
+	return client
+}
