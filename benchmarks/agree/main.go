@@ -1,4 +1,5 @@
-// Command agree runs generated queries on Skep and on DuckDB, and reports those whose rows differ.
+// Command agree runs generated queries on Skep and on DuckDB, and reports those whose rows differ. It saves a
+// script that repeats each in the temporary folder, as skep-agree-SEED.sql.
 package main
 
 import (
@@ -7,6 +8,7 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"strings"
 
 	"skep/benchmarks/internal/rig"
 	"skep/internal/sqlgen"
@@ -14,7 +16,11 @@ import (
 
 const queriesPerSeed = 250
 
-type tally struct{ agreed, withRows, refused, differed int }
+type tally struct {
+	agreed, withRows, refused, overruled, differed int
+	// referee is the URL of a PostgreSQL database, or "".
+	referee string
+}
 
 func main() {
 	log.SetFlags(0)
@@ -22,13 +28,14 @@ func main() {
 	seed := flag.Uint64("seed", 1, "the first seed; each makes its own tables")
 	binary := flag.String("skep", "", "a Skep binary (default: build one)")
 	limit := flag.Int("stop-after", 10, "how many differences end the run")
+	referee := flag.String("referee", "", "the URL of a PostgreSQL database that decides where the two differ")
 	flag.Parse()
-	if err := run(*binary, *seed, *queries, *limit); err != nil {
+	if err := run(tally{referee: *referee}, *binary, *seed, *queries, *limit); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(binary string, seed uint64, queries, limit int) error {
+func run(t tally, binary string, seed uint64, queries, limit int) error {
 	scratch, err := os.MkdirTemp("", "skep-agree-")
 	if err != nil {
 		return err
@@ -48,17 +55,32 @@ func run(binary string, seed uint64, queries, limit int) error {
 	if err != nil {
 		return err
 	}
-	var t tally
 	for ; t.agreed+t.differed < queries && t.differed < limit; seed++ {
 		if err := t.compare(skep, seed); err != nil {
 			return err
 		}
 	}
-	fmt.Printf("%d queries agree, %d of them with rows; %d differ; DuckDB refused %d more\n", t.agreed, t.withRows, t.differed, t.refused)
+	fmt.Printf("%d queries agree, %d of them with rows; %d differ; DuckDB refused %d more, and PostgreSQL sided with Skep on %d\n",
+		t.agreed, t.withRows, t.differed, t.refused, t.overruled)
 	if t.differed > 0 {
 		return errors.New("some answers differ")
 	}
 	return nil
+}
+
+// overrules reports whether the referee gives these rows. Its tables are never committed.
+func (t *tally) overrules(setUp []string, query string, rows [][]string) bool {
+	if t.referee == "" {
+		return false
+	}
+	postgres, err := rig.Connect(t.referee, append([]string{"BEGIN"}, setUp...)...)
+	if err != nil {
+		log.Print("the referee: ", err)
+		return false
+	}
+	defer postgres.Close()
+	want, err := postgres.Query(query)
+	return err == nil && rig.SameRowsInAnyOrder(rows, want) == nil
 }
 
 // compare runs one seed's queries. Most seeds have tiny tables; every twentieth has several batches of rows.
@@ -76,6 +98,7 @@ func (t *tally) compare(skep rig.Engine, seed uint64) error {
 	if err := errors.Join(rig.Run(skep, generator.SetUp...), rig.Run(duckdb, "SET threads = 1"), rig.Run(duckdb, generator.SetUp...)); err != nil {
 		return err
 	}
+	setUp := strings.Join(generator.SetUp, ";\n")
 	for range queriesPerSeed {
 		query := generator.Query(depth)
 		want, err := duckdb.Query(query)
@@ -84,12 +107,20 @@ func (t *tally) compare(skep rig.Engine, seed uint64) error {
 			continue
 		}
 		got, err := skep.Query(query)
-		if err == nil {
+		answered := err == nil
+		if answered {
 			err = rig.SameRowsInAnyOrder(got, want)
+		}
+		if err != nil && answered && t.overrules(generator.SetUp, query, got) {
+			t.overruled++
+			continue
 		}
 		if err != nil {
 			t.differed++
 			fmt.Printf("seed %d: %v\n    %s\n", seed, err, query)
+			if err := os.WriteFile(fmt.Sprintf("%s/skep-agree-%d.sql", os.TempDir(), seed), []byte(setUp+";\n"+query+";\n"), 0o666); err != nil {
+				return err
+			}
 			continue
 		}
 		t.agreed, t.withRows = t.agreed+1, t.withRows+min(len(want), 1)

@@ -67,7 +67,32 @@ func (k *block) aggregateCall(call *ast.Call) plan.AggregateCall {
 	return bound
 }
 
+// ownerOf gives the block whose rows an aggregate is of: the innermost one that has any of the columns that it names.
+func (k *block) ownerOf(call *ast.Call) *block {
+	for s := k.scope; s != nil; s = s.outer {
+		owns := false
+		ast.Walk(call, func(e ast.Expr) bool {
+			if name, ok := e.(*ast.Name); ok {
+				column, _ := s.find(name)
+				owns = owns || column != nil
+			}
+			return !owns
+		})
+		// Hive takes a bare name in a subquery's WHERE, where no aggregate of its own may stand, to be the outer query's.
+		if s == k.scope && owns && (k.clause != "WHERE" || !k.Dialect.HiveFunctions) {
+			break
+		}
+		if s != k.scope && owns && s.block != nil {
+			return s.block
+		}
+	}
+	return k
+}
+
 func (k *block) aggregate(call *ast.Call, declared *aggregate.Function) *plan.Expr {
+	if owner := k.ownerOf(call); owner != k {
+		return owner.aggregate(call, declared)
+	}
 	if k.clause != "" {
 		fail(call, sqlerr.GroupingError, "aggregate functions are not allowed in %s", k.clause)
 	}
@@ -78,9 +103,6 @@ func (k *block) aggregate(call *ast.Call, declared *aggregate.Function) *plan.Ex
 			order = inner.sortKeys(call.OrderBy, inner.expr)
 		}
 	})
-	if read := logical.ColumnsOf(bound.Args...); !read.IsEmpty() && read.Intersect(k.node.Output()).IsEmpty() {
-		unsupported(call, "an aggregate of an outer query's columns alone")
-	}
 	if order != nil {
 		if k.grouping.order != nil && !slices.Equal(k.grouping.order, order) {
 			unsupported(call, "aggregates with different ORDER BY clauses in one query")
@@ -208,6 +230,7 @@ func (k *block) groupBySets(input *logical.Node, keys []plan.Column) (*logical.N
 	shared, columns := &logical.Shared{Name: "grouping sets", Plan: input}, input.Output().List()
 	var branches []*logical.Node
 	var sources [][]plan.Column
+	seen := map[int64]bool{}
 	for _, set := range g.sets {
 		// Every branch reads the shared columns under their own ids; only the union's are seen above.
 		branch := each.Copy(&logical.Node{Op: logical.Reuse, Shared: shared, Sources: [][]plan.Column{columns}, Columns: columns})
@@ -225,6 +248,11 @@ func (k *block) groupBySets(input *logical.Node, keys []plan.Column) (*logical.N
 				outputs, id = append(outputs, plan.Null(k.q.Columns[key].Type)), id+1
 			}
 		}
+		// Hive takes a set that is listed twice once.
+		if seen[id] && k.Dialect.HiveFunctions {
+			continue
+		}
+		seen[id] = true
 		branch.Keys, outputs = grouped.List(), append(outputs, plan.BigInt(id))
 		for i, result := range k.q.Refs(branch.Columns) {
 			if rollsUp && g.calls[i].Func == aggregate.Count {

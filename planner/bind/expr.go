@@ -38,7 +38,9 @@ type step struct {
 }
 
 func (b *Binder) newBlock(input relation, outer *scope, clause string) *block {
-	return &block{Binder: b, node: input.node, scope: &scope{columns: input.columns, outer: outer}, clause: clause}
+	k := &block{Binder: b, node: input.node, clause: clause}
+	k.scope = &scope{columns: input.columns, outer: outer, block: k}
+	return k
 }
 
 func (k *block) exprs(exprs []ast.Expr) []*plan.Expr {
@@ -284,6 +286,11 @@ func (b *Binder) among(at placed, operand []*plan.Expr, candidates [][]*plan.Exp
 	}
 	if constants == nil {
 		return b.fold(plan.Or(alternatives...))
+	}
+	// Text in a list that has text compares as text; only against numbers alone does Hive compare it as a number.
+	if isText := func(e *plan.Expr) bool { return e.Type.IsText() }; b.Dialect.ImplicitTextConversion && isText(operand[0]) && slices.ContainsFunc(constants, isText) &&
+		slices.ContainsFunc(constants, func(e *plan.Expr) bool { return e.Type.IsNumeric() }) {
+		constants = b.coerceAll(at, constants, slices.Repeat([]types.Type{types.String}, len(constants)))
 	}
 	args := append(operand[:1:1], constants...)
 	resolved, err := function.Resolve(string(function.In), b.describe(args...), b.Dialect)

@@ -95,6 +95,8 @@ func (r relation) aliased(at placed, alias ast.Alias) relation {
 type scope struct {
 	columns []named
 	outer   *scope
+	// block is nil for the left side of a lateral join.
+	block *block
 }
 
 func sameSchema(a, b string) bool {

@@ -146,6 +146,9 @@ func (k *block) bound(unit plan.FrameUnit, bound ast.Bound, spec *logical.Node) 
 			unitName = "day"
 		}
 		offset = k.call(at, "to_interval", offset, text(unitName))
+	case key.Type.IsText() && k.Dialect.HiveFunctions:
+		// To Hive, different strings are infinitely far apart.
+		return plan.Bound{}
 	case !key.Type.IsNumeric() && !key.Type.IsDatetime() && !key.Type.IsInterval():
 		unsupported(at, "RANGE with an offset over "+key.Type.String())
 	}

@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// tolerance is the relative difference within which numbers are equal.
+// tolerance is the relative difference within which numbers are equal, unless both are integers.
 const tolerance = 1e-6
 
 func compareValues(a, b string) int {
@@ -21,7 +21,7 @@ func compareValues(a, b string) int {
 	if errA != nil || errB != nil {
 		return strings.Compare(strings.TrimSuffix(a, " 00:00:00"), strings.TrimSuffix(b, " 00:00:00"))
 	}
-	if math.Abs(x-y) <= tolerance*max(math.Abs(x), math.Abs(y), tolerance) {
+	if strings.ContainsAny(a+b, ".e") && math.Abs(x-y) <= tolerance*max(math.Abs(x), math.Abs(y), tolerance) {
 		return 0
 	}
 	return cmp.Compare(x, y)

@@ -77,8 +77,11 @@ func (s *Skep) Stop() {
 type Conn struct{ wire *pgconn.PgConn }
 
 // Connect logs in, and runs some statements.
-func (s *Skep) Connect(setUp ...string) (*Conn, error) {
-	wire, err := pgconn.Connect(context.Background(), s.url)
+func (s *Skep) Connect(setUp ...string) (*Conn, error) { return Connect(s.url, setUp...) }
+
+// Connect logs in to any server that speaks the Postgres protocol.
+func Connect(url string, setUp ...string) (*Conn, error) {
+	wire, err := pgconn.Connect(context.Background(), url)
 	if err != nil {
 		return nil, err
 	}
