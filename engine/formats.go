@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"skep/exec/files"
+	textfile "skep/exec/format/text"
 	"skep/metastore"
 	"skep/sql/ast"
 	"skep/sql/sqlerr"
@@ -119,10 +120,18 @@ const hiveSeparators = "\x01\x02\x03\x04\x05\x06\x07\x08\x0b\x0e\x0f\x10\x11\x12
 
 func textFormatOf(storage metastore.Storage) (files.Format, error) {
 	properties := storage.Properties
-	if err := refuseTextOptions(properties); err != nil {
+	if delimiterByte(properties["line.delim"], '\n') != '\n' {
+		return files.Format{}, sqlerr.Unsupported(`a line terminator other than \n`)
+	}
+	text := &files.TextFormat{Separators: []byte(hiveSeparators), Null: `\N`, Encoding: properties["serialization.encoding"]}
+	if patterns := properties["timestamp.formats"]; patterns != "" {
+		for pattern := range strings.SplitSeq(strings.ReplaceAll(patterns, `\,`, "\x00"), ",") {
+			text.TimestampPatterns = append(text.TimestampPatterns, strings.ReplaceAll(pattern, "\x00", ","))
+		}
+	}
+	if err := textfile.Check(*text); err != nil {
 		return files.Format{}, err
 	}
-	text := &files.TextFormat{Separators: []byte(hiveSeparators), Null: `\N`}
 	for key, count := range map[string]*int{"skip.header.line.count": &text.HeaderLines, "skip.footer.line.count": &text.FooterLines} {
 		var err error
 		if *count, err = strconv.Atoi(cmp.Or(properties[key], "0")); err != nil || *count < 0 {
@@ -131,6 +140,7 @@ func textFormatOf(storage metastore.Storage) (files.Format, error) {
 	}
 	if className(storage.SerDe) == csvSerDe {
 		text.CSV, text.Separators[0] = true, cmp.Or(properties["separatorChar"], ",")[0]
+		text.Null = ""
 		text.Quote, text.Escape = cmp.Or(properties["quoteChar"], `"`)[0], cmp.Or(properties["escapeChar"], `\`)[0]
 		return files.Format{Text: text}, nil
 	}
@@ -143,18 +153,6 @@ func textFormatOf(storage metastore.Storage) (files.Format, error) {
 	}
 	text.LastTakesRest = strings.EqualFold(properties["serialization.last.column.takes.rest"], "true")
 	return files.Format{Text: text}, nil
-}
-
-func refuseTextOptions(properties map[string]string) error {
-	switch encoding := strings.ToUpper(properties["serialization.encoding"]); {
-	case delimiterByte(properties["line.delim"], '\n') != '\n':
-		return sqlerr.Unsupported(`a line terminator other than \n`)
-	case encoding != "" && encoding != "UTF-8" && encoding != "UTF8":
-		return sqlerr.Unsupported("text in the encoding " + encoding)
-	case properties["timestamp.formats"] != "":
-		return sqlerr.Unsupported("timestamp.formats").WithHint("Declare the column as STRING, and convert it with unix_timestamp.")
-	}
-	return nil
 }
 
 // delimiterByte reads a delimiter as Hive does: a small number is a byte's code, and of anything else one character counts.

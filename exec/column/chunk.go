@@ -24,4 +24,7 @@ type Chunk struct {
 
 	// Flat holds all the rows of a chunk that is not packed. It has no dictionary, and its strings lie in row order.
 	Flat *vector.Vector
+
+	// Notice, if it is set, tells whoever reads the chunk of values that were read as NULL.
+	Notice string
 }

@@ -153,7 +153,7 @@ func (c conversion) floatToInteger(in, out *vector.Vector, i int) bool {
 	if c.Hive {
 		whole = math.Trunc(in.Floats[i])
 	}
-	return whole >= math.MinInt64 && whole < -math.MinInt64 && c.setInteger(out, i, int64(whole))
+	return (!c.Exact || whole == in.Floats[i]) && whole >= math.MinInt64 && whole < -math.MinInt64 && c.setInteger(out, i, int64(whole))
 }
 
 func (c conversion) setInteger(out *vector.Vector, i int, n int64) bool {
@@ -162,7 +162,7 @@ func (c conversion) setInteger(out *vector.Vector, i int, n int64) bool {
 	if n >= least && n <= most {
 		return true
 	}
-	if !c.Hive || !c.Lenient || c.from.Kind == types.KindDecimal || c.from.IsDatetime() {
+	if !c.Hive || !c.Lenient || c.Exact || c.from.Kind == types.KindDecimal || c.from.IsDatetime() {
 		return false
 	}
 	// Hive's CAST keeps the low bits.
@@ -173,18 +173,21 @@ func (c conversion) setInteger(out *vector.Vector, i int, n int64) bool {
 // exact converts between booleans, integers and decimals.
 func (c conversion) exact() Caster {
 	shift := int(c.to.Scale) - int(c.from.Scale)
-	truncates := c.Hive && c.to.IsInteger()
+	truncates := (c.Hive || c.Exact) && c.to.IsInteger()
 	general := c.eachRow(func(in, out *vector.Vector, i int) bool {
 		n, ok := in.Wide(i).Shift(shift)
 		if truncates {
-			n, _ = in.Wide(i).QuoRem(types.Pow10(-shift))
+			var dropped types.Int128
+			if n, dropped = in.Wide(i).QuoRem(types.Pow10(-shift)); c.Exact && dropped.Sign() != 0 {
+				return false
+			}
 		}
 		if c.to.IsInteger() {
 			return n.IsInt64() && c.setInteger(out, i, int64(n.Low))
 		}
 		return ok && setDecimal(out, i, n, c.to)
 	})
-	if max(shift, -shift) > types.MaxNarrowPrecision {
+	if max(shift, -shift) > types.MaxNarrowPrecision || c.Exact && truncates && shift != 0 {
 		return general
 	}
 	most := int64(math.MaxInt64)

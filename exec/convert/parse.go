@@ -19,6 +19,8 @@ type Rules struct {
 	Lenient bool
 	// KeepWhole refuses text that is too long for its type, where it would be cut short.
 	KeepWhole bool
+	// Exact refuses a number that an integer type holds only in part.
+	Exact bool
 }
 
 // Parser stores the value that text names in row i of out, and reports whether there is one. It does not keep text.

@@ -69,6 +69,10 @@ type TextFormat struct {
 	FooterLines int    `cbor:"7,keyasint,omitempty"`
 	// LastTakesRest gives the last column the rest of the line.
 	LastTakesRest bool `cbor:"8,keyasint,omitempty"`
+	// Encoding names the character set; "" is UTF-8.
+	Encoding string `cbor:"9,keyasint,omitempty"`
+	// TimestampPatterns are Java patterns, or "millis", that are tried on a timestamp before its usual form.
+	TimestampPatterns []string `cbor:"10,keyasint,omitempty"`
 }
 
 // Column is a table's column as files hold it. Parquet matches by ID if both sides have one, else by name in any letter

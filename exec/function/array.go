@@ -285,11 +285,12 @@ func sortFields(array types.Type, names []Arg) (fields []int, direction int, err
 		name, _ := constant(names, n)
 		field := slices.IndexFunc(array.Element().Fields, func(f types.Field) bool { return strings.EqualFold(f.Name, name.Bytes) })
 		switch last := n > 0 && n == len(names)-1; {
-		case field >= 0 && array.Element().Kind == types.KindStruct:
-			fields = append(fields, field)
 		case last && strings.EqualFold(name.Bytes, "desc"):
 			direction = -1
-		case !last || !strings.EqualFold(name.Bytes, "asc"):
+		case last && strings.EqualFold(name.Bytes, "asc"):
+		case field >= 0 && array.Element().Kind == types.KindStruct:
+			fields = append(fields, field)
+		default:
 			return nil, 0, badArgument("type %s has no field %q", array.Element(), name.Bytes)
 		}
 	}

@@ -38,6 +38,9 @@ func (m mixer) all(args []Arg) (types.Type, error) {
 				t = operandDecimal(arg)
 			}
 			mixed, ok := m.pair(common, t)
+			if !ok && m.meetAsText(args) {
+				return types.String, nil
+			}
 			if !ok {
 				return common, sqlerr.New(sqlerr.DatatypeMismatch, "types %s and %s cannot be matched", common, t).
 					WithHint("CAST one to the other's type.")
@@ -46,6 +49,12 @@ func (m mixer) all(args []Arg) (types.Type, error) {
 		}
 	}
 	return common, nil
+}
+
+// meetAsText reports whether values that have no other type in common may all become text, because one is.
+func (m mixer) meetAsText(args []Arg) bool {
+	return m.dialect.ImplicitTextConversion && slices.ContainsFunc(args, func(arg Arg) bool { return arg.Type.IsText() }) &&
+		!slices.ContainsFunc(args, func(arg Arg) bool { return arg.Type.IsNested() })
 }
 
 // adopt gives the type that an untyped argument takes beside another: one that loses nothing of a literal.
@@ -177,6 +186,10 @@ func comparisonType(args []Arg, d *dialect.Features) (types.Type, error) {
 	if err != nil {
 		return common, err
 	}
+	if common.IsFloating() && args[0].Type.IsText() && slices.ContainsFunc(args[1:], namesNoNumber) {
+		// Comparing as numbers would lose a match that the list spells out.
+		return types.String, nil
+	}
 	if common.Kind == types.KindInterval {
 		return types.IntervalDayTime, nil
 	}
@@ -190,6 +203,14 @@ func comparisonType(args []Arg, d *dialect.Features) (types.Type, error) {
 		}
 	}
 	return args[varying].Type, nil
+}
+
+func namesNoNumber(arg Arg) bool {
+	if arg.Const == nil || arg.Const.Null || !arg.Type.IsText() {
+		return false
+	}
+	_, isNumber := convert.ParseFloat(strings.TrimSpace(arg.Const.Bytes), 64)
+	return !isNumber
 }
 
 // standsFor reports whether a constant means the same after a cast to a column's type as it does in the common type.

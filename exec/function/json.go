@@ -1,6 +1,7 @@
 package function
 
 import (
+	"bytes"
 	"encoding/json"
 	"regexp"
 	"slices"
@@ -113,8 +114,9 @@ var textColumns = takes(aText, aText).repeating(aText).then(func(_ *call, args [
 })
 
 // parseJSON has the standard library check the text, because that limits the depth of nesting.
+// As in Hive, a string may hold a bare tab or line break.
 func parseJSON(text []byte) (gjson.Result, bool) {
-	if !json.Valid(text) {
+	if !json.Valid(text) && !json.Valid(bytes.Map(func(c rune) rune { return max(c, ' ') }, text)) {
 		return gjson.Result{}, false
 	}
 	return gjson.Parse(convert.View(text)), true

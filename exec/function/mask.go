@@ -27,7 +27,7 @@ var masks = []declaration{
 		Manual: Manual{"mask_hash(value)", "The SHA-256 digest of text; NULL for any other type.", "left(mask_hash('ABC'), 8)", "b5d4045c"},
 		typing: takes(anything).then(func(_ *call, args []types.Type) (types.Type, error) {
 			if args[0].Kind == types.KindChar {
-				return types.Char(max(2*sha256.Size+1, int(args[0].Length))), nil
+				return maskedType(args[0]), nil
 			}
 			return types.String, nil
 		}),
@@ -39,6 +39,14 @@ var masks = []declaration{
 			}
 		},
 	},
+}
+
+// maskedType makes a CHAR the longest that Hive has, as Hive does.
+func maskedType(t types.Type) types.Type {
+	if t.Kind == types.KindChar {
+		t.Length = max(t.Length, 255)
+	}
+	return t
 }
 
 // padded reads argument 0 with the trailing spaces that a CHAR stands for.
@@ -73,7 +81,8 @@ func masking(manual Manual, hides func(at, length, n int64) bool) declaration {
 	for range maskYear + 1 {
 		s = s.optional(shownAsText)
 	}
-	return declaration{Manual: manual, typing: s.givesFirst(), body: func(r *row) {
+	typing := s.then(func(_ *call, args []types.Type) (types.Type, error) { return maskedType(args[0]), nil })
+	return declaration{Manual: manual, typing: typing, body: func(r *row) {
 		m := mask{r, first, func(at, length int) bool { return hides == nil || hides(int64(at), int64(length), r.intOr(1, 4)) }}
 		switch t := r.args[0].Type; {
 		case t.IsText():

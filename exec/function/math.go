@@ -54,7 +54,7 @@ var mathematics = []declaration{
 		Manual:  Manual{"log(base, x)", "The logarithm to any base.", "log(2, 8)", "3.0"},
 		variant: "base", typing: takes(aDouble, aDouble).gives(types.Double), partial: true,
 		body: func(r *row) {
-			if base, x := r.float(0), r.float(1); base <= 0 || base == 1 || x <= 0 {
+			if base, x := r.float(0), r.float(1); base <= 0 || base == 1 || base < 1 && r.lenient || x <= 0 {
 				r.undefined(sqlerr.InvalidParameterValue, "log is not defined for %g and %g", base, x)
 			} else {
 				r.setFloat(math.Log(x) / math.Log(base))
@@ -211,7 +211,7 @@ func newRandom(s *site) func(*row) {
 func convertBase(r *row) {
 	from, to := r.int(1), r.int(2)
 	digits, negative := strings.CutPrefix(strings.TrimSpace(r.text(0)), "-")
-	if from < 2 || from > 36 || max(to, -to) < 2 || max(to, -to) > 36 {
+	if digits == "" || from < 2 || from > 36 || max(to, -to) < 2 || max(to, -to) > 36 {
 		r.setNull()
 		return
 	}

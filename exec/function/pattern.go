@@ -41,9 +41,9 @@ var patternOperators = []declaration{
 		}),
 	},
 	{
-		Manual: Manual{"text RLIKE regexp", "Whether any part of the text matches. Also written REGEXP, and ~ in postgres.",
+		Manual: Manual{"text RLIKE regexp", "Whether any part of the text matches. In hive an empty pattern matches nothing. Also written REGEXP, and ~ in postgres.",
 			"'skep' RLIKE 'k.p$'", "true"},
-		names: "rlike regexp regexp_like", typing: takes(aText, aText).gives(types.Boolean),
+		names: "rlike regexp regexp_like", typing: takes(aText, aText).gives(types.Boolean), partial: true,
 		kernel: compiling(1, regex.Compile, matchRegexp),
 	},
 	{
@@ -56,7 +56,7 @@ var patternOperators = []declaration{
 func matchRegexp(r *row, pattern *regex.Pattern) {
 	var matches bool
 	matches, r.err = pattern.Match(r.text(0))
-	r.setBool(matches)
+	r.setBool(matches && (!r.lenient || r.text(1) != ""))
 }
 
 func newLike(s *site) (Kernel, error) {

@@ -41,7 +41,7 @@ var system = slices.Concat([]declaration{
 		func(*Env) string { return databaseName }).in(inPostgres),
 	ofStatement(Manual{"current_schema()", "The first schema of the search path.", "current_schema()", "public"}, "", postgresSchema),
 	{
-		Manual: Manual{"typeof(value)", "The name of a value's type.", "typeof(1.50)", "decimal(3,2)"},
+		Manual: Manual{"typeof(value)", "The name of a value's type.", "typeof(1.25)", "decimal(3,2)"},
 		typing: takes(anything).gives(types.String), seesNulls: true, body: func(r *row) { r.setText(r.args[0].Type.String()) },
 	},
 	{

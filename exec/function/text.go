@@ -26,11 +26,11 @@ var textBasics = []declaration{
 	},
 	{
 		Manual: Manual{"upper(text)", "In capitals.", "upper('skep')", "SKEP"},
-		names:  "upper ucase", typing: takes(anyText).givesFirst(), body: recase('a', strings.ToUpper),
+		names:  "upper ucase", typing: takes(aText).gives(types.String), body: recase('a', strings.ToUpper),
 	},
 	{
 		Manual: Manual{"lower(text)", "In small letters.", "lower('SKEP')", "skep"},
-		names:  "lower lcase", typing: takes(anyText).givesFirst(), body: recase('A', strings.ToLower),
+		names:  "lower lcase", typing: takes(aText).gives(types.String), body: recase('A', strings.ToLower),
 	},
 	{
 		Manual: Manual{"substr(text, start[, length])", "A part, counting from 1; a negative start counts from the end.",

@@ -86,14 +86,6 @@ func aText(c *call, arg Arg) (types.Type, bool) {
 	return types.String, isNull(arg) || arg.Type.IsText() || c.loose && c.dialect.ImplicitTextConversion && !arg.Type.IsNested()
 }
 
-// anyText keeps CHAR and VARCHAR.
-func anyText(c *call, arg Arg) (types.Type, bool) {
-	if arg.Type.IsText() {
-		return arg.Type, true
-	}
-	return aText(c, arg)
-}
-
 // textOrBinary keeps BINARY.
 func textOrBinary(c *call, arg Arg) (types.Type, bool) {
 	if arg.Type.Kind == types.KindBinary {

@@ -195,7 +195,11 @@ func (s *scanner) scanParquet() error {
 			if places[c] == absent {
 				return s.constant(c, types.NullValue), nil
 			}
-			return s.readChunk(footer, column.Key{File: s.piece.File.Identity, RowGroup: g, Column: cacheNames[c]}, c, places[c])
+			chunk, err := s.readChunk(footer, column.Key{File: s.piece.File.Identity, RowGroup: g, Column: cacheNames[c]}, c, places[c])
+			if err == nil && chunk.Notice != "" {
+				s.notices = append(s.notices, chunk.Notice)
+			}
+			return chunk, err
 		})
 		if err != nil {
 			return err

@@ -225,7 +225,13 @@ func (k *block) interval(interval *ast.Interval) *plan.Expr {
 		return k.call(interval, "to_interval", value, text(unit))
 	}
 	if value.Op != plan.OpConst || !value.Type.IsText() {
-		unsupported(interval, "an interval of several units that is not a literal")
+		to, known := map[[2]string]types.Type{
+			{"year", "month"}: types.IntervalYearMonth, {"day", "second"}: types.IntervalDayTime,
+		}[[2]string{interval.From, interval.To}]
+		if !known {
+			unsupported(interval, "an interval of these units that is not a literal")
+		}
+		return k.convert(interval, value, to, function.Explicit, k.Dialect)
 	}
 	return k.intervalOf(interval, value.Value.Bytes, unit)
 }

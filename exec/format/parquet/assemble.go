@@ -18,7 +18,7 @@ var errShape = errors.New("its parts disagree about how many values there are")
 //
 // Building a node leaves the page reader holding the levels of some leaf below it, from which its parents are built.
 type assembler struct {
-	pages *pageReader
+	*Decoder
 	r     io.ReaderAt
 	file  *File
 	group int
@@ -100,7 +100,7 @@ func (a assembler) leaf(n *node, want types.Type) (*vector.Vector, error) {
 		return nil, err
 	}
 	v := ownCopy(values)
-	spreadVector(v, nilIfNone(a.nulls(n)))
+	a.spreadVector(v, nilIfNone(a.nulls(n)))
 	return v, nil
 }
 

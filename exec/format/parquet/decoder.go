@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 
 	"skep/exec/column"
 	"skep/exec/vector"
@@ -21,6 +22,8 @@ type Decoder struct {
 	nulls   []bool
 	packed  []byte
 	offsets []int32
+	// refused counts the values of the chunk in hand that its type cannot hold.
+	refused int
 }
 
 // NewDecoder makes a Decoder with no buffers yet.
@@ -35,14 +38,19 @@ func (d *Decoder) Decode(r io.ReaderAt, f *File, group, index int, want types.Ty
 		chunk = &column.Chunk{}
 	}
 	*chunk = column.Chunk{Rows: f.Rows(group)}
+	d.refused = 0
 	var err error
 	if top.element == nil || want.IsNested() {
-		err = assembler{&d.pages, r, f, group}.fill(chunk, top, want)
+		err = assembler{d, r, f, group}.fill(chunk, top, want)
 	} else if err = d.pages.read(r, f, group, top); err == nil {
 		err = d.fill(chunk, want)
 	}
 	if err != nil {
 		return nil, explain(f.path, fmt.Errorf("column %q of row group %d: %w", top.name, group, err))
+	}
+	if d.refused > 0 {
+		chunk.Notice = fmt.Sprintf("column %s has %d value(s) that type %s cannot hold, read as NULL, in row group %d of %s",
+			top.name, d.refused, want, group, f.path)
 	}
 	return chunk, nil
 }
@@ -75,7 +83,7 @@ func (d *Decoder) fill(chunk *column.Chunk, want types.Type) error {
 	if err != nil {
 		return err
 	}
-	if d.keep && values.Len > 0 {
+	if d.keep && values.Len > 0 && values.Nulls == nil {
 		if least, span, ok := integerRange(values); ok {
 			chunk.Base, chunk.MaxCode = least, span
 			d.packIntegers(chunk, values.Ints)
@@ -91,7 +99,7 @@ func (d *Decoder) fill(chunk *column.Chunk, want types.Type) error {
 
 // integerRange reports whether the values are integers that lie within 32 bits of the least.
 func integerRange(v *vector.Vector) (least int64, span uint32, ok bool) {
-	if v.Type.Layout() != types.LayoutInt || v.Highs != nil {
+	if v.Type.Layout() != types.LayoutInt || v.Highs != nil || v.Nulls != nil {
 		return 0, 0, false
 	}
 	least, most := bounds(v.Ints)
@@ -102,7 +110,7 @@ func (d *Decoder) fillCoded(chunk *column.Chunk, dictionary *vector.Vector, code
 	if err := checkCodes(codes, dictionary.Len); err != nil {
 		return err
 	}
-	if dictionary.Type.Layout() == types.LayoutBytes {
+	if dictionary.Type.Layout() == types.LayoutBytes && dictionary.Nulls == nil {
 		chunk.Dict, chunk.MaxCode = ownCopy(dictionary), uint32(dictionary.Len-1)
 		d.packCodes(chunk, codes, nil)
 		return nil
@@ -142,15 +150,22 @@ func (d *Decoder) fillFlat(chunk *column.Chunk, values *vector.Vector) {
 	} else {
 		d.flat = *values
 	}
-	spreadVector(chunk.Flat, chunk.Nulls)
+	d.spreadVector(chunk.Flat, chunk.Nulls)
+	chunk.Nulls = chunk.Flat.Nulls
 }
 
 // spreadVector puts a NULL between the values wherever nulls says, in place if there is room.
-func spreadVector(v *vector.Vector, nulls []bool) {
+func (d *Decoder) spreadVector(v *vector.Vector, nulls []bool) {
+	refusals := v.Nulls
+	for _, refused := range refusals {
+		d.refused += vector.Bit(refused)
+	}
 	if nulls == nil {
 		return
 	}
-	v.Len, v.Nulls = len(nulls), nulls
+	if v.Len, v.Nulls = len(nulls), nulls; refusals != nil {
+		v.AddNulls(spread(slices.Clone(refusals), nulls))
+	}
 	switch v.Type.Layout() {
 	case types.LayoutInt:
 		if v.Ints = spread(v.Ints, nulls); v.Highs != nil {

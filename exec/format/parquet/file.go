@@ -11,6 +11,7 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
+	"skep/exec/convert"
 	"skep/exec/files"
 	"skep/exec/format/parquet/metadata"
 	"skep/sql/sqlerr"
@@ -171,6 +172,9 @@ func (f *File) Stats(group, index int, want types.Type) types.ColumnStats {
 	if physical := leaf.element.Type; least == nil && physical <= format.Int64 && !leaf.element.Unsigned {
 		least, most = chunk.SignedMin, chunk.SignedMax
 	}
+	if !convert.SameRepresentation(leaf.storedType(want), want) && !want.IsText() {
+		stats.Nulls = -1
+	}
 	if least == nil || most == nil || !keepsOrder(leaf, chunk, want) {
 		return stats
 	}
@@ -179,7 +183,7 @@ func (f *File) Stats(group, index int, want types.Type) types.ColumnStats {
 		return stats
 	}
 	values, err := bounds.as(leaf, want)
-	if err == nil && values.Value(0).Compare(values.Value(1)) <= 0 {
+	if err == nil && values.Nulls == nil && values.Value(0).Compare(values.Value(1)) <= 0 {
 		stats.HasRange, stats.Min, stats.Max = true, values.Value(0), values.Value(1)
 	}
 	return stats

@@ -21,15 +21,22 @@ const julianEpoch = 2440588
 
 var errWideDecimal = errors.New("a decimal has more than 128 bits")
 
-// as gives the values as a wanted type. The vector may share s's memory, and s is spent.
-func (s *stored) as(leaf *node, want types.Type) (*vector.Vector, error) {
-	from := leaf.typ
-	// Parquet's own interval has only milliseconds and no sign, so Skep stores its intervals as bare numbers.
-	if want.Kind == types.KindInterval && from.Kind == types.KindBinary ||
-		want.IsInterval() && !want.MayBeWide() && from.Kind == types.KindBigInt ||
-		want.Kind == types.KindNull && from.Kind == types.KindInt {
-		from = want
+// storedType is the leaf's own type, unless it is how Skep stores the wanted one. Parquet's interval has only
+// milliseconds and no sign, so Skep's intervals are bare numbers.
+func (n *node) storedType(want types.Type) types.Type {
+	switch from := n.typ.Kind; {
+	case want.Kind == types.KindInterval && from == types.KindBinary,
+		want.IsInterval() && !want.MayBeWide() && from == types.KindBigInt,
+		want.Kind == types.KindNull && from == types.KindInt:
+		return want
 	}
+	return n.typ
+}
+
+// as gives the values as a wanted type. Those that it cannot hold are NULL, as with any of Hive's SerDes.
+// The vector may share s's memory, and s is spent.
+func (s *stored) as(leaf *node, want types.Type) (*vector.Vector, error) {
+	from := leaf.storedType(want)
 	values, err := s.interpret(leaf.element, from)
 	if err != nil {
 		return nil, err
@@ -41,7 +48,7 @@ func (s *stored) as(leaf *node, want types.Type) (*vector.Vector, error) {
 	if leaf.element.Meaning == metadata.Null && s.count == 0 {
 		return vector.New(want), nil
 	}
-	caster, err := convert.Rules{Style: convert.Style{Hive: true}}.Caster(from, want)
+	caster, err := convert.Rules{Style: convert.Style{Hive: true}, Lenient: true, Exact: true}.Caster(from, want)
 	if err != nil {
 		return nil, err
 	}

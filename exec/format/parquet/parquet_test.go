@@ -197,9 +197,21 @@ func TestColumnsAreConvertedByValue(t *testing.T) {
 	if f.Stats(0, 1, types.String).HasRange {
 		t.Error("the range of numbers was used for their text")
 	}
-	_, err := readColumn(f, data, 1, types.SmallInt, false)
-	if !sqlerr.HasCode(err, sqlerr.NumericValueOutOfRange) || !strings.Contains(err.Error(), "/t/f.parquet") {
-		t.Errorf("reading a number that does not fit: %v", err)
+	if stats := f.Stats(0, 1, types.SmallInt); stats.HasRange || stats.Nulls >= 0 {
+		t.Errorf("statistics of values that may not fit: %+v", stats)
+	}
+}
+
+func TestValuesThatDoNotFitAreNullWithANotice(t *testing.T) {
+	null := types.NullValue
+	for _, repeats := range []int{1, 50} {
+		stored := slices.Repeat([]types.Value{{Int: 700}, null, {Int: 7000000}, {Int: 150}}, repeats)
+		data, _ := write(t, "", vector.Of(types.Decimal(9, 2), stored...))
+		expectColumn(t, data, 0, types.SmallInt, slices.Repeat([]types.Value{{Int: 7}, null, null, null}, repeats))
+		chunk, err := reused.Decode(bytes.NewReader(data), mustOpen(t, data), 0, 0, types.SmallInt, true)
+		if err != nil || !strings.Contains(chunk.Notice, fmt.Sprintf("has %d value", 2*repeats)) || !strings.Contains(chunk.Notice, "/t/f.parquet") {
+			t.Errorf("got %q, %v", chunk.Notice, err)
+		}
 	}
 }
 

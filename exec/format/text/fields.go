@@ -121,6 +121,13 @@ func (f fieldReaders) present(t types.Type, depth int) fieldReader {
 	if t.Kind == types.KindString && escape == 0 {
 		return (*vector.Vector).SetBytes
 	}
+	if t.Kind == types.KindTimestamp && f.format.TimestampPatterns != nil {
+		usual := parse
+		byPattern, _ := patternParser(f.format.TimestampPatterns) // Scan has checked the format
+		parse = func(out *vector.Vector, i int, text string) bool {
+			return byPattern(out, i, text) || usual(out, i, text)
+		}
+	}
 	return func(out *vector.Vector, i int, field []byte) {
 		if escape != 0 {
 			field = unescape(field, escape)

@@ -14,6 +14,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
+	"golang.org/x/text/encoding"
 
 	"skep/exec/convert"
 	"skep/exec/files"
@@ -61,6 +62,9 @@ func Scan(ctx context.Context, r io.ReaderAt, ref files.Ref, start, end int64, f
 			return nil, nil
 		}
 		end = 1<<63 - 1
+	}
+	if err := Check(format); err != nil {
+		return nil, err
 	}
 	s := newScanner(&watchedFile{ReaderAt: r}, ref, &format, columns, wanted)
 	defer s.close()
@@ -119,6 +123,8 @@ type scanner struct {
 	format       *files.TextFormat
 	decompressor io.ReadCloser
 	records      records
+	// decoder is nil for UTF-8.
+	decoder *encoding.Decoder
 	// origin is the offset from which records counts lines; line is the current record's.
 	origin, line int64
 	// held are the latest records, which are the footer if no more come.
@@ -133,6 +139,9 @@ type scanner struct {
 
 func newScanner(file *watchedFile, ref files.Ref, format *files.TextFormat, columns []files.Column, wanted []int) *scanner {
 	s := &scanner{file: file, ref: ref, format: format, restSlot: -1, filled: &vector.Batch{}}
+	if set, _ := characterSet(format.Encoding); set != nil {
+		s.decoder = set.NewDecoder()
+	}
 	if format.LastTakesRest {
 		s.restSlot = len(columns) - 1
 	}
@@ -217,6 +226,9 @@ func (s *scanner) fillBatch(end int64) (more bool, err error) {
 	rows, limit := 0, min(end, s.records.offset+batchBytes)
 	for more = true; more && rows < vector.BatchSize && s.records.offset < limit; {
 		record, err := s.nextRecord()
+		if s.decoder != nil && err == nil && len(record) > 0 {
+			record, err = s.decoder.Bytes(record)
+		}
 		if more = err == nil; more {
 			s.readRecord(record, rows)
 			rows++

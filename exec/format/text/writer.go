@@ -5,6 +5,8 @@ import (
 	"encoding/base64"
 	"io"
 
+	"golang.org/x/text/encoding"
+
 	"skep/exec/convert"
 	"skep/exec/files"
 	"skep/exec/format/stats"
@@ -25,12 +27,15 @@ type Writer struct {
 	stats   []types.ColumnStats
 	buffer  []byte
 	scratch []byte
+	// charset is nil for UTF-8.
+	charset encoding.Encoding
 	err     error
 }
 
 // NewWriter starts a file with as many header lines as its readers will skip.
 func NewWriter(out io.Writer, columns []files.Column, format files.Format) *Writer {
 	w := &Writer{out: out, format: format.Text, columns: columns}
+	w.charset, w.err = characterSet(w.format.Encoding)
 	for c, column := range columns {
 		w.fields = append(w.fields, w.columnFormatter(column, c == len(columns)-1))
 		w.stats = append(w.stats, sketch.NoRows())
@@ -200,8 +205,15 @@ func (w *Writer) Buffered() int64 { return int64(len(w.buffer)) }
 
 // Flush writes what is buffered.
 func (w *Writer) Flush() error {
-	if w.err == nil && len(w.buffer) > 0 {
-		_, w.err = w.out.Write(w.buffer)
+	encoded := w.buffer
+	if w.charset != nil {
+		var err error
+		if encoded, err = w.charset.NewEncoder().Bytes(encoded); err != nil {
+			w.err = sqlerr.New(sqlerr.CharacterNotInRepertoire, "a value has a character that the encoding %s lacks", w.format.Encoding)
+		}
+	}
+	if w.err == nil && len(encoded) > 0 {
+		_, w.err = w.out.Write(encoded)
 	}
 	w.buffer = w.buffer[:0]
 	return w.err
