@@ -134,6 +134,8 @@ func TestCasts(t *testing.T) {
 		{"abc", types.String, types.Boolean, [3]string{"true", "22P02", "22P02"}},
 		{"true", types.Boolean, types.String, [3]string{"TRUE", "TRUE", "true"}},
 		{"2014-01-34", types.String, types.Date, [3]string{"NULL", "22007", "22007"}},
+		{"Feb 29, 2024 13:45", types.String, types.Timestamp, [3]string{"NULL", "22007", "2024-02-29 13:45:00"}},
+		{"20240229", types.String, types.Date, [3]string{"NULL", "22007", "2024-02-29"}},
 		{"1969-12-31 23:59:59", types.Timestamp, types.Date, [3]string{"1969-12-31", "1969-12-31", "1969-12-31"}},
 		{"1970-01-01 00:00:01.5", types.Timestamp, types.Double, [3]string{"1.5", "42846", "42846"}},
 		{"{1,300}", types.Array(types.Int), types.Array(types.Decimal(2, 0)), [3]string{"[1,null]", "22003", "22003"}},

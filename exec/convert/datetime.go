@@ -2,6 +2,7 @@ package convert
 
 import (
 	"strconv"
+	"strings"
 	"time"
 
 	"skep/exec/calendar"
@@ -95,6 +96,27 @@ func ParseTimestamp(text string) (wall int64, zone *time.Location, ok bool) {
 	}
 	zone, ok = calendar.Zone(trimSpace(text[c.at:]))
 	return wall, zone, ok
+}
+
+// postgresDates are the other forms of a date that PostgreSQL reads in its default style.
+var postgresDates = []string{
+	"20060102", "2006/1/2", "2006.1.2", "1/2/2006", "1-2-2006", "2-Jan-2006", "2006-Jan-2",
+	"Jan 2 2006", "Jan 2, 2006", "January 2 2006", "January 2, 2006", "2 Jan 2006", "2 January 2006",
+}
+
+// respellDate rewrites such a date at the start of text as YYYY-MM-DD.
+func respellDate(text string) string {
+	if strings.EqualFold(text, "epoch") {
+		return "1970-01-01 00:00:00Z"
+	}
+	words := strings.SplitN(text, " ", 4)
+	for _, layout := range postgresDates {
+		n := min(strings.Count(layout, " ")+1, len(words))
+		if date, err := time.Parse(layout, strings.Join(words[:n], " ")); err == nil {
+			return strings.Join(append([]string{date.Format(time.DateOnly)}, words[n:]...), " ")
+		}
+	}
+	return text
 }
 
 // ParseDate reads what ParseTimestamp does, and keeps the date.

@@ -35,6 +35,11 @@ func (s Style) jsonOfPresent(t types.Type) Formatter {
 			}
 			return plain(dst, v, i)
 		}
+	case t.IsDatetime() && !s.Hive:
+		plain := s.Formatter(t)
+		return jsonQuoted(func(dst []byte, v *vector.Vector, i int) []byte {
+			return append(dst, bytes.Replace(plain(nil, v, i), []byte{' '}, []byte{'T'}, 1)...)
+		})
 	case t.Scale > 0 && s.Hive:
 		padded := s.Formatter(t)
 		return func(dst []byte, v *vector.Vector, i int) []byte {

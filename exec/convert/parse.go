@@ -105,6 +105,9 @@ func hiveBoolean(text string) bool {
 func (r Rules) datetimeParser(t types.Type) Parser {
 	return func(out *vector.Vector, i int, text string) bool {
 		value, zone, ok := ParseTimestamp(trimSpace(text))
+		if !ok && !r.Hive {
+			value, zone, ok = ParseTimestamp(respellDate(trimSpace(text)))
+		}
 		switch t.Kind {
 		case types.KindDate:
 			value = calendar.DateOf(value)

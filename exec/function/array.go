@@ -107,31 +107,6 @@ var collections = []declaration{
 		kernel: stateful(newSortBy),
 	},
 	{
-		Manual: Manual{"array_distinct(array)", "Without repeats.", "array_distinct(array(1, 2, 1))", "[1,2]"},
-		typing: takes(anyArray).givesFirst(), body: func(r *row) { r.appendUnseen(0, elementSet{}, nil) },
-	},
-	{
-		Manual: Manual{"array_union(a, b)", "The distinct elements of either.", "array_union(array(1, 2), array(2, 3))", "[1,2,3]"},
-		typing: twoArrays(types.Null),
-		body: func(r *row) {
-			seen := elementSet{}
-			r.appendUnseen(0, seen, nil)
-			r.appendUnseen(1, seen, nil)
-		},
-	},
-	{
-		Manual: Manual{"array_intersect(a, b)", "The distinct elements of both.", "array_intersect(array(1, 2), array(2, 3))", "[2]"},
-		typing: twoArrays(types.Null), body: func(r *row) { r.appendUnseen(0, elementSet{}, r.elementSet(1)) },
-	},
-	{
-		Manual: Manual{"array_except(a, b)", "The distinct elements of a that b lacks.", "array_except(array(1, 2), array(2, 3))", "[1]"},
-		typing: twoArrays(types.Null), body: func(r *row) { r.appendUnseen(0, r.elementSet(1), nil) },
-	},
-	containment(Manual{"a @> b", "Whether a has every element of b.", "array(1, 2) @> array(2)", "true"}, "@>", 0, true),
-	containment(Manual{"a <@ b", "Whether b has every element of a.", "array(1, 2) <@ array(2)", "false"}, "<@", 1, true),
-	containment(Manual{"arrays_overlap(a, b)", "Whether they share an element. Also a && b in postgres.",
-		"arrays_overlap(array(1, 2), array(2))", "true"}, "arrays_overlap &&", 0, false),
-	{
 		Manual: Manual{"array_remove(array, value)", "Without the elements that equal the value.", "array_remove(array(1, 2, 1), 1)", "[2]"},
 		typing: withElement(0, 1, types.Null), seesNulls: true,
 		body: func(r *row) {
@@ -201,18 +176,66 @@ var collections = []declaration{
 		typing: takes(anyArray, aText).optional(aText).gives(types.String), kernel: joining(false),
 	},
 	{
-		Manual: Manual{"string_to_array(text, separator[, null])", "The parts between separators.", "string_to_array('a.b', '.')", `["a","b"]`},
-		typing: takes(aText, aText).optional(aText).gives(textArray),
+		Manual: Manual{"string_to_array(text, separator[, null])", "The parts between separators; the characters if the separator is NULL.", "string_to_array('a.b', '.')", `["a","b"]`},
+		typing: takes(aText, aText).optional(aText).gives(textArray), seesNulls: true, body: textToArray,
+	},
+	{
+		Manual:    Manual{"array_replace(array, old, new)", "With one value in place of another.", "array_replace(array(1, NULL), NULL, 0)", "[1,0]"},
+		seesNulls: true,
+		typing: takes(anyArray, anything, anything).then(func(c *call, args []types.Type) (types.Type, error) {
+			element, err := c.unify([]Arg{{Type: args[0].Element()}, c.args[1], c.args[2]}, args[1:])
+			args[0] = types.Array(element)
+			return args[0], err
+		}),
 		body: func(r *row) {
-			parts := []string{r.text(0)}
-			if r.text(1) != "" {
-				parts = strings.Split(r.text(0), r.text(1))
+			for at, end := r.elements(0); at < end; at++ {
+				if vector.Compare(r.in[0].Children[0], at, r.in[1], r.i) == 0 {
+					r.appendEntry(r.i, r.in[2])
+				} else {
+					r.appendEntry(at, r.in[0].Children[0])
+				}
 			}
-			for _, part := range parts[:len(parts)*vector.Bit(r.text(0) != "")] {
-				r.appendTextOrNull(part, !r.has(2) || part != r.text(2))
+			if r.null(0) {
+				r.setNull()
 			}
 		},
 	},
+	{
+		Manual: Manual{"flatten(arrays)", "The elements of an array's arrays.", "flatten(array(array(1), array(2, 3)))", "[1,2,3]"},
+		names:  "flatten array_flatten",
+		typing: takes(anyArray).then(func(_ *call, args []types.Type) (types.Type, error) {
+			if args[0].Element().Kind != types.KindArray {
+				return types.Null, errMismatch
+			}
+			return args[0].Element(), nil
+		}),
+		body: func(r *row) {
+			inner := r.in[0].Children[0]
+			for at, end := r.elements(0); at < end; at++ {
+				for n := uint32(0); n < inner.Spans[at].Len && !inner.IsNull(at) && r.err == nil; n++ {
+					r.appendEntry(int(inner.Spans[at].Start+n), inner.Children[0])
+				}
+			}
+		},
+	},
+}
+
+func textToArray(r *row) {
+	parts := []string{r.text(0)}
+	switch {
+	case r.null(0):
+		r.setNull()
+		return
+	case r.null(1):
+		parts = strings.Split(r.text(0), "")
+	case r.text(0) == "":
+		return
+	case r.text(1) != "":
+		parts = strings.Split(r.text(0), r.text(1))
+	}
+	for _, part := range parts {
+		r.appendTextOrNull(part, !r.has(2) || r.null(2) || part != r.text(2))
+	}
 }
 
 func bound(manual Manual, names string, body func(*row)) declaration {
@@ -313,47 +336,6 @@ func newSortBy(s *site) func(*row) {
 			return 0
 		})
 	}
-}
-
-// elementSet holds elements of one type by their text, in which different values differ.
-type elementSet map[string]bool
-
-// identifier spells the elements of argument n.
-func (r *row) identifier(n int) func(at int) string {
-	format := convert.Style{}.JSONFormatter(r.args[n].Type.Element())
-	return func(at int) string { return string(format(nil, r.in[n].Children[0], at)) }
-}
-
-func (r *row) elementSet(n int) elementSet {
-	set, identify := elementSet{}, r.identifier(n)
-	for at, end := r.elements(n); at < end; at++ {
-		set[identify(at)] = true
-	}
-	return set
-}
-
-// appendUnseen copies the elements that are not yet in seen and, unless it is nil, are in among.
-func (r *row) appendUnseen(n int, seen, among elementSet) {
-	identify := r.identifier(n)
-	r.appendWhere(n, func(at int) bool {
-		identity := identify(at)
-		keep := !seen[identity] && (among == nil || among[identity])
-		seen[identity] = true
-		return keep
-	})
-}
-
-// containment asks whether one argument holds all, or any, of the other's elements. Nothing holds NULL.
-func containment(manual Manual, names string, holder int, all bool) declaration {
-	return declaration{Manual: manual, names: names, typing: twoArrays(types.Boolean), body: func(r *row) {
-		held, identify := r.elementSet(holder), r.identifier(1-holder)
-		r.setBool(all)
-		for at, end := r.elements(1 - holder); at < end; at++ {
-			if (held[identify(at)] && !r.in[1-holder].Children[0].IsNull(at)) != all {
-				r.setBool(!all)
-			}
-		}
-	}}
 }
 
 // joining gives NULL for an empty array in Hive.

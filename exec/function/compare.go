@@ -103,7 +103,7 @@ func extreme(name, summary, result string, direction int, only *condition) decla
 		Manual: Manual{name + "(a, ...)", summary, name + "(3, 5, 2)", result},
 		only:   only, seesNulls: only == inPostgres,
 		typing: takes(anything).repeating(anything).then(func(c *call, args []types.Type) (types.Type, error) {
-			common, err := mixer{c.dialect, true}.all(c.args)
+			common, err := mixer{c.dialect, c.dialect.ImplicitTextConversion}.all(c.args)
 			for i := range args {
 				args[i] = common
 			}

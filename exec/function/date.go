@@ -128,6 +128,26 @@ var dates = slices.Concat([]declaration{
 		typing: takes(anInteger, anInteger, anInteger, anInteger, anInteger, aDouble).gives(types.Timestamp), body: makeTime,
 	},
 	{
+		Manual: Manual{"make_interval([years[, months[, weeks[, days[, hours[, minutes[, seconds]]]]]]])", "An interval from its parts.",
+			"make_interval(1, 2)", "1-2"},
+		typing: takes().optional(anInteger, anInteger, anInteger, anInteger, anInteger, anInteger, aDouble).gives(types.Interval),
+		body:   makeInterval,
+	},
+	{
+		Manual: Manual{"justify_interval(interval)", "With each 30 days as a month.", "justify_interval(INTERVAL '60' DAY)", "0-2"},
+		names:  "justify_interval justify_days", typing: takes(anyInterval).gives(types.Interval),
+		body: func(r *row) {
+			length := types.Mul64(r.interval(0).Months, calendar.Month).Add(types.Int128From(r.interval(0).Micros))
+			months, rest := length.QuoRem(types.Int128From(calendar.Month))
+			r.setInterval(convert.Interval{Months: int64(months.Low), Micros: int64(rest.Low)}, true)
+		},
+	},
+	{
+		Manual: Manual{"justify_hours(interval)", "The interval itself: 24 hours are always a day.", "justify_hours(INTERVAL '24' HOUR)",
+			"1 00:00:00.000000000"},
+		typing: takes(anyInterval).givesFirst(), kernel: always(firstArgument),
+	},
+	{
 		Manual: Manual{"isfinite(time)", "True: there are no infinite times.", "isfinite(DATE '2024-02-29')", "true"},
 		typing: takes(anyTime).gives(types.Boolean), body: func(r *row) { r.setBool(true) },
 	},
@@ -270,6 +290,24 @@ func makeTime(r *row) {
 		return
 	}
 	r.setWall(days*calendar.Day + hour*calendar.Hour + minute*calendar.Minute + int64(math.Round(second*1e6)))
+}
+
+func makeInterval(r *row) {
+	var total convert.Interval
+	fits := true
+	for n, name := range []string{"year", "month", "week", "day", "hour", "minute", "microsecond"}[:len(r.in)] {
+		var count int64
+		if name == "microsecond" {
+			count = saturate(math.Round(r.float(n) * 1e6))
+		} else {
+			count = r.int(n)
+		}
+		unit, _ := convert.IntervalUnit(name)
+		part, partFits := unit.Times(types.Int128From(count), 0)
+		sum, sumFits := total.Plus(part)
+		total, fits = sum, fits && partFits && sumFits && max(count, -count) != math.MaxInt64
+	}
+	r.setInterval(total, fits)
 }
 
 func shifting(manual Manual, shift func(int64, *time.Location) int64) declaration {

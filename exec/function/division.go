@@ -56,6 +56,9 @@ var division = []declaration{
 			if a.IsFloating() {
 				a, b = types.Decimal(types.MaxPrecision, postgresScale), types.Decimal(types.MaxPrecision, postgresScale)
 			}
+			if a.Kind == types.KindDecimal && !c.dialect.HiveDecimalScale {
+				return typed(types.Decimal(types.MaxPrecision, 0), a, b)
+			}
 			return typed(types.BigInt, a, b)
 		},
 		body: dividing(nil, wholeQuotient),

@@ -106,6 +106,10 @@ var mathematics = []declaration{
 		}, func(n types.Int128) types.Int128 { return types.Int128From(int64(n.Sign())) }),
 	},
 	{
+		Manual: Manual{"scale(decimal)", "Counts the digits after the point.", "scale(2.345)", "3"},
+		typing: takes(anyNumber).gives(types.Int), body: func(r *row) { r.setInt(int64(r.args[0].Type.Scale)) },
+	},
+	{
 		Manual: Manual{"isnan(x)", "Whether a double is NaN.", "isnan(1)", "false"},
 		typing: takes(aDouble).gives(types.Boolean), body: func(r *row) { r.setBool(math.IsNaN(r.float(0))) },
 	},

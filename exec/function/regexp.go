@@ -150,8 +150,10 @@ func replaceMatches(r *row, pattern *regex.Pattern, reference byte, limit int) {
 					10*group+int64(template[i+1]-'0') <= int64(pattern.Groups()); i++ {
 					group = 10*group + int64(template[i+1]-'0')
 				}
-				captured, _ := r.group(match, group)
-				buffer = append(buffer, captured...)
+				if c == '$' || group <= int64(pattern.Groups()) {
+					captured, _ := r.group(match, group)
+					buffer = append(buffer, captured...)
+				}
 			case escapes && c == '\\' && (reference == '$' || next == '\\'):
 				buffer, i = append(buffer, next), i+1
 			default:

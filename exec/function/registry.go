@@ -27,7 +27,7 @@ func families() []family {
 		{"Text", slices.Concat(textBasics, textSearch, textEditing, textFormatting)},
 		{"Regular expressions", regexps},
 		{"Dates and times", slices.Concat(dateParts, dates, dateFormats)},
-		{"Arrays, maps and structs", slices.Concat(constructors, collections)},
+		{"Arrays, maps and structs", slices.Concat(constructors, collections, setOperations)},
 		{"JSON, URLs and XML", slices.Concat(jsonFunctions, urlFunctions, xpathFunctions)},
 		{"Encoding, hashing and masking", slices.Concat(encodings, hashes, masks)},
 		{"Other functions", system},
