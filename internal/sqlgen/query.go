@@ -10,7 +10,7 @@ import (
 func (g *Generator) Query(depth int) string {
 	g.visible = slices.Clip(g.tables)
 	with := ""
-	if g.chance(6) {
+	if g.small() && g.chance(6) {
 		common := table{name: g.name("w"), columns: outputs("", g.kinds())}
 		with = fmt.Sprintf("WITH %s AS (%s) ", common.name, g.query(scope{depth: depth - 1}, kindsOf(common.columns)))
 		g.visible = append(g.visible, common, common, common)
@@ -114,7 +114,10 @@ func (g *Generator) equality(a, b []column) string {
 	for _, k := range []kind{g.kind(), integer} {
 		left, okLeft := g.columnOf(a, k)
 		if right, okRight := g.columnOf(b, k); okLeft && okRight && k != boolean {
-			return fmt.Sprintf("%s %s %s", left, pick(g, "=", "=", "=", "=", "=", "IS NOT DISTINCT FROM"), right)
+			if g.small() && g.chance(6) {
+				return left + " IS NOT DISTINCT FROM " + right
+			}
+			return left + " = " + right
 		}
 	}
 	return "true"
@@ -125,7 +128,11 @@ func (g *Generator) small() bool { return g.spread < 20 }
 
 func (g *Generator) fromWhere(s scope) (string, scope) {
 	from, own := g.source(s)
-	for range pick(g, 0, 0, 0, 1, 1, 2) {
+	joins := pick(g, 0, 0, 0, 1, 1, 2)
+	if !g.small() {
+		joins = min(joins, 1)
+	}
+	for range joins {
 		// Not every engine lets the inputs of an outer join refer to an outer query.
 		right, columns := g.source(scope{depth: s.depth})
 		joinKind := pick(g, "INNER", "INNER", "LEFT", "LEFT", "RIGHT", "FULL")

@@ -120,7 +120,7 @@ func (g *Generator) literal(k kind) string {
 		}
 		return fmt.Sprintf("'a long common start %d'", n)
 	case date:
-		return fmt.Sprintf("DATE '%d-%02d-%02d'", 2020+n%2, 1+n%12, 1+n%27)
+		return fmt.Sprintf("DATE '%d-%02d-%02d'", 2020+n/324, 1+n%12, 1+n%27)
 	}
 	return pick(g, "true", "false")
 }
