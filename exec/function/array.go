@@ -69,8 +69,8 @@ var collections = []declaration{
 			}
 		},
 	},
-	mapPart(Manual{"map_keys(map)", "An array of the keys.", "map_keys(map('a', 1))", `["a"]`}, 0),
-	mapPart(Manual{"map_values(map)", "An array of the values.", "map_values(map('a', 1))", "[1]"}, 1),
+	mapPart(Manual{"map_keys(map)", "An array of the keys; empty for NULL.", "map_keys(map('a', 1))", `["a"]`}, 0),
+	mapPart(Manual{"map_values(map)", "An array of the values; empty for NULL.", "map_values(map('a', 1))", "[1]"}, 1),
 	{
 		Manual: Manual{"array_contains(array, value)", "Whether an element equals the value; false if either is NULL.",
 			"array_contains(array(1, 2), 2)", "true"},
@@ -248,13 +248,15 @@ func bound(manual Manual, names string, body func(*row)) declaration {
 
 func mapPart(manual Manual, side int) declaration {
 	return declaration{
-		Manual: manual, cannotFail: true,
+		Manual: manual, cannotFail: true, seesNulls: true,
 		typing: takes(anyMap).then(func(_ *call, args []types.Type) (types.Type, error) {
 			return types.Array(args[0].Fields[side].Type), nil
 		}),
 		kernel: always(func(args []*vector.Vector, out *vector.Vector) error {
 			part := args[0].Children[side]
-			out.Spans = args[0].Spans
+			for i, span := range args[0].Spans {
+				out.Spans[i] = vector.Span{Start: span.Start, Len: span.Len * uint32(vector.Bit(!args[0].IsNull(i)))}
+			}
 			out.Children[0].Slice(part, 0, part.Len)
 			return nil
 		}),

@@ -173,7 +173,7 @@ func fieldType(c *call, args []types.Type) (types.Type, error) {
 	if holder.Kind == types.KindArray {
 		holder = holder.Element()
 	}
-	if !ok || holder.Kind != types.KindStruct || position.Int < 0 || position.Int >= int64(len(holder.Fields)) {
+	if !ok || !c.args[1].Type.IsInteger() || holder.Kind != types.KindStruct || position.Int < 0 || position.Int >= int64(len(holder.Fields)) {
 		return types.Null, errMismatch
 	}
 	if args[0].Kind == types.KindArray {
