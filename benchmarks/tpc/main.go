@@ -16,6 +16,7 @@ type options struct {
 	suite, scale, data, binary string
 	queries, contenders        string
 	runs                       int
+	masters, workers           int
 	faults                     bool
 }
 
@@ -30,6 +31,8 @@ func main() {
 	flag.StringVar(&o.contenders, "only", "", "a regular expression for the columns to measure")
 	flag.IntVar(&o.runs, "runs", 5, "timed runs of each query, after one to warm up")
 	flag.BoolVar(&o.faults, "faults", false, "add a column with every shuffle in files and every first attempt failed")
+	flag.IntVar(&o.workers, "workers", 0, "add columns for a cluster with this many worker processes")
+	flag.IntVar(&o.masters, "masters", 1, "the masters of that cluster")
 	flag.Parse()
 	if o.data == "" {
 		o.data = fmt.Sprintf("data/%s-%s", o.suite, o.scale)
@@ -70,6 +73,9 @@ func run(o options) error {
 	contenders, err := prepare(suite, server, scratch, o.faults, contenderFilter)
 	if err != nil {
 		return err
+	}
+	if o.workers > 0 {
+		return raceWithCluster(o, suite, contenders, scratch, contenderFilter)
 	}
 	return race(suite, contenders, o.runs)
 }

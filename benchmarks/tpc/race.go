@@ -45,6 +45,7 @@ func reportLatency(server *rig.Skep) error {
 // ratios pairs each way of running Skep with the ways of running DuckDB that it is measured against.
 var ratios = [][2]string{
 	{skepCached, duckdbNative}, {skepCached, duckdbParquet}, {skepUncached, duckdbParquet}, {skepInPlace, duckdbParquet},
+	{clusterCached, skepCached}, {clusterUncached, skepUncached},
 }
 
 func race(s *suite, contenders []contender, runs int) error {

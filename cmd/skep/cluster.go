@@ -15,6 +15,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strconv"
 	"strings"
@@ -215,7 +216,7 @@ func (c *trialCluster) awaitReady(ctx context.Context) error {
 			case <-m.ended:
 				return fmt.Errorf("%s did not start: %s", m.name, strings.TrimSpace(string(log)))
 			default:
-				ready = ready && err == nil && strings.Contains(string(log), servingBanner) && m.isReady(ctx)
+				ready = ready && err == nil && strings.Contains(string(log), "  RPC ") && m.isReady(ctx)
 			}
 		}
 		if ready {
@@ -241,6 +242,8 @@ func (m *member) isReady(ctx context.Context) bool {
 	return err == nil && response.Body.Close() == nil
 }
 
+var announcedPort = regexp.MustCompile(`(?m)^ +(HTTP|RPC) +(\S+)$`)
+
 func (c *trialCluster) describe() {
 	fmt.Fprintf(c.out, "%s %s\n", servingBanner, c.data)
 	passwordFile := ""
@@ -249,6 +252,10 @@ func (c *trialCluster) describe() {
 		if address, err := server.FindAddress(m.folder); err == nil {
 			fmt.Fprintf(c.out, "  PostgreSQL %s  HTTP %s", address.PG, address.HTTP)
 			passwordFile = cmp.Or(passwordFile, server.PasswordFile(m.folder))
+		} else if log, err := os.ReadFile(m.folder + ".log"); err == nil {
+			for _, port := range announcedPort.FindAllSubmatch(log, -1) {
+				fmt.Fprintf(c.out, "  %s %s", port[1], port[2])
+			}
 		}
 		fmt.Fprintln(c.out)
 	}
