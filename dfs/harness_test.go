@@ -48,20 +48,26 @@ func check(t testing.TB, err error) {
 
 func newCluster(t testing.TB, racks ...string) *testCluster {
 	c := &testCluster{t: t, network: rpc.NewSimulated(), clock: &vfs.SkewedClock{}}
-	dir, err := datadir.OpenOn(vfs.NewMemory(), "/master")
-	check(t, err)
-	j, err := journal.Open(t.Context(), journal.Config{Dir: dir, Node: c.network.Attach("master"), Storage: journal.MemoryStorage()})
-	check(t, err)
-	t.Cleanup(func() { check(t, j.Close()) })
-	c.FS = New(Config{
-		Journal: j, Clock: c.clock, Logger: slog.New(slog.DiscardHandler), Layout: Layout{BlockSize: testBlockSize},
-		Roster: roster.New(roster.Config{Journal: j, Clock: c.clock, SilentAfter: time.Minute, DeadAfter: 5 * time.Minute}),
-		Client: block.NewClient(block.ClientConfig{Node: j.Node(), Masters: func() []rpc.Address { return []rpc.Address{"master"} }}),
-	})
+	c.FS = c.newMaster(journal.Config{Node: c.network.Attach("master"), Logger: slog.New(slog.DiscardHandler)})
 	for _, rack := range racks {
 		c.addWorker(rack)
 	}
 	return c
+}
+
+func (c *testCluster) newMaster(config journal.Config) *FS {
+	t := c.t
+	dir, err := datadir.OpenOn(vfs.NewMemory(), "/master")
+	check(t, err)
+	config.Dir, config.Storage = dir, journal.MemoryStorage()
+	j, err := journal.Open(t.Context(), config)
+	check(t, err)
+	t.Cleanup(func() { check(t, j.Close()) })
+	return New(Config{
+		Journal: j, Clock: c.clock, Logger: slog.New(slog.DiscardHandler), Layout: Layout{BlockSize: testBlockSize},
+		Roster: roster.New(roster.Config{Journal: j, Clock: c.clock, SilentAfter: time.Minute, DeadAfter: 5 * time.Minute}),
+		Client: block.NewClient(block.ClientConfig{Node: j.Node(), Masters: func() []rpc.Address { return []rpc.Address{"master"} }}),
+	})
 }
 
 func (c *testCluster) addWorker(rack string) *testWorker {

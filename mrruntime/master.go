@@ -174,6 +174,13 @@ func (m *Master) SetWorker(worker WorkerInfo) {
 	}
 }
 
+// SetDraining keeps new tasks off a worker for as long as there are others. What it runs and holds stays.
+func (m *Master) SetDraining(id string, draining bool) {
+	m.lock()
+	defer m.unlock()
+	m.scheduler.SetDraining(id, draining)
+}
+
 // RemoveWorker runs a worker's tasks elsewhere.
 func (m *Master) RemoveWorker(id string) {
 	m.lock()

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	mathrand "math/rand/v2"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -236,6 +237,8 @@ func (s *Store) Scrub(ctx context.Context, bytesPerSecond int64) error {
 	pace := func(bytes int) error {
 		return rpc.Pause(ctx, time.Duration(int64(max(bytes, 4096))*int64(time.Second)/bytesPerSecond))
 	}
+	// A worker that restarts often still gets round to every replica.
+	mathrand.Shuffle(len(blocks), func(i, j int) { blocks[i], blocks[j] = blocks[j], blocks[i] })
 	for _, id := range blocks {
 		s.mu.Lock()
 		_, writing := s.uploads[id]

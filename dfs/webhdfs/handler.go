@@ -136,8 +136,10 @@ func (r *request) redirect() (*Answer, error) {
 		if options, err = r.createOptions(); err == nil {
 			err = r.fs.CheckCreate(r.ctx, r.who, r.path, options)
 		}
+	} else if tree, _, missing := r.stat(); missing != nil || r.http.Method != http.MethodGet {
+		err = missing
 	} else {
-		_, _, err = r.stat()
+		_, err = tree.File(r.path)
 	}
 	if err != nil {
 		return nil, err

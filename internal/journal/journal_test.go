@@ -183,3 +183,49 @@ func BenchmarkSync(b *testing.B) {
 		check(b, err)
 	}
 }
+
+// Fault scenario 14. A commit ends by writing one of bbolt's two header pages, which is where a torn write can show.
+func TestATornLastCommitIsDroppedWhole(t *testing.T) {
+	path := t.TempDir()
+	file := filepath.Join(path, "journal", "log.db")
+	j, stop := openFolder(t, path)
+	put(t, j, "k/kept", "1")
+	before, err := os.ReadFile(file)
+	check(t, err)
+	_, err = j.Commit(t.Context(), Batch{Writes: []Write{{Key: "k/a"}, {Key: "k/b"}}})
+	check(t, err)
+	stop()
+	torn, err := os.ReadFile(file)
+	check(t, err)
+	for page := range 2 {
+		const halfOfHeader = 70
+		at := page*os.Getpagesize() + halfOfHeader
+		copy(torn[at:], before[at:at+halfOfHeader])
+	}
+	check(t, os.WriteFile(file, torn, 0o600))
+	j, _ = openFolder(t, path)
+	if got := contents(j.View(), "k/"); !maps.Equal(got, map[string]string{"k/kept": "1"}) {
+		t.Fatalf("got %v", got)
+	}
+}
+
+// Fault scenario 14.
+func TestADamagedCheckpointIsNeverLoaded(t *testing.T) {
+	path := t.TempDir()
+	j, stop := openFolder(t, path)
+	for _, value := range []string{"the-older-value", "the-newer-value"} {
+		put(t, j, "k", value)
+		check(t, j.Checkpoint())
+	}
+	stop()
+	checkpoints, _ := filepath.Glob(filepath.Join(path, "journal", "snapshots", "*", "state.bin"))
+	for _, file := range checkpoints {
+		data, err := os.ReadFile(file)
+		check(t, err)
+		check(t, os.WriteFile(file, bytes.ReplaceAll(data, []byte("newer"), []byte("wrong")), 0o600))
+	}
+	j, _ = openFolder(t, path)
+	if got, _ := j.View().Get("k"); string(got) != "the-newer-value" || len(checkpoints) != 2 {
+		t.Fatalf("got %q from %d checkpoints", got, len(checkpoints))
+	}
+}

@@ -35,7 +35,7 @@ func (s *Scheduler) indexTasks(st *Stage) *freshTasks {
 		placed := false
 		// With one worker there is nothing to choose.
 		for h := 0; h < len(hosts) && len(s.workers) > 1; h++ {
-			if w := s.byID[hosts[h]]; w != nil {
+			if w := s.byID[hosts[h]]; w != nil && s.usable(w) {
 				if fresh.byWorker == nil {
 					fresh.byWorker, fresh.byRack = map[string][]int{}, map[string][]int{}
 				}

@@ -92,6 +92,12 @@ func (s *Scheduler) Succeeded(attempt *Attempt, hasOutput bool) bool {
 	st := attempt.Stage
 	t := &st.tasks[attempt.Task]
 	t.committed, attempt.hasOutput = attempt, hasOutput
+	for _, rival := range t.running {
+		// A worker that was overtaken by a later attempt would hold up the next stage too.
+		if until := s.now.Add(overtakenFor); rival.Number < attempt.Number && until.After(rival.worker.asideUntil) {
+			rival.worker.asideUntil = until
+		}
+	}
 	s.dismissAll(t, nil)
 	for _, w := range t.failedOn {
 		if w != attempt.worker {
@@ -127,9 +133,7 @@ func (s *Scheduler) Failed(attempt *Attempt, failure Failure) {
 }
 
 func (s *Scheduler) suspend(w *worker) {
-	if until := s.now.Add(unreachableFor); until.After(w.asideUntil) {
-		w.asideUntil, w.faults = until, 0
-	}
+	w.silentUntil = s.now.Add(unreachableFor)
 }
 
 func (s *Scheduler) retry(attempt *Attempt, failure Failure) {

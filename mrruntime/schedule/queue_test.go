@@ -90,3 +90,16 @@ func TestAJobWithoutWorkersFailsInTheEnd(t *testing.T) {
 		t.Fatalf("%v at %v", job.Err, s.clock)
 	}
 }
+
+func TestADrainingWorkerIsTheLastResort(t *testing.T) {
+	s := simulate(t, Config{}, 2, 1)
+	s.SetDraining("w0", true)
+	for _, want := range []string{"w1", "w0"} {
+		s.launches = nil
+		s.runUntilComplete(s.submit("ann", "", 5))
+		if slices.ContainsFunc(s.launches, func(a *Attempt) bool { return a.Worker != want }) {
+			t.Fatalf("a task did not run on %s", want)
+		}
+		s.RemoveWorker("w1")
+	}
+}

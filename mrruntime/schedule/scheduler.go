@@ -13,7 +13,8 @@ const (
 	// A worker on which this many tasks failed, and then succeeded elsewhere, is set aside for a while.
 	faultsBeforeSetAside = 3
 	setAsideFor          = time.Minute
-	// unreachableFor is how long a worker that did not answer is set aside.
+	overtakenFor         = 10 * time.Second
+	// unreachableFor is how long a worker that did not answer gets nothing at all.
 	unreachableFor = 2 * time.Second
 )
 
@@ -50,12 +51,13 @@ type Scheduler struct {
 }
 
 type worker struct {
-	id, rack    string
-	slots, busy int
-	listed      bool
-	faults      int
-	asideUntil  time.Time
-	attempts    []*Attempt
+	id, rack                string
+	slots, busy             int
+	draining                bool
+	listed                  bool
+	faults                  int
+	asideUntil, silentUntil time.Time
+	attempts                []*Attempt
 }
 
 // Actions is what the caller must do. It reports the end of every launched attempt, even of one that it was told to kill.
@@ -94,6 +96,13 @@ func (s *Scheduler) AddWorker(id, rack string, slots int) {
 	s.offer(w)
 }
 
+// SetDraining sets a worker aside until further notice.
+func (s *Scheduler) SetDraining(id string, draining bool) {
+	if w := s.byID[id]; w != nil {
+		w.draining = draining
+	}
+}
+
 // RemoveWorker gives up a worker's attempts and its output.
 func (s *Scheduler) RemoveWorker(id string) {
 	w := s.byID[id]
@@ -124,8 +133,10 @@ func (s *Scheduler) offer(w *worker) {
 
 // usable reports whether a worker gets tasks. One that is set aside still does if all are.
 func (s *Scheduler) usable(w *worker) bool {
-	inGoodStanding := func(w *worker) bool { return !s.now.Before(w.asideUntil) }
-	return inGoodStanding(w) || w.faults > 0 && !slices.ContainsFunc(s.workers, inGoodStanding)
+	inGoodStanding := func(w *worker) bool {
+		return !w.draining && !s.now.Before(w.asideUntil) && !s.now.Before(w.silentUntil)
+	}
+	return inGoodStanding(w) || !s.now.Before(w.silentUntil) && !slices.ContainsFunc(s.workers, inGoodStanding)
 }
 
 func (s *Scheduler) blame(w *worker) {

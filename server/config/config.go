@@ -119,8 +119,8 @@ func (c *Config) Check(role Role) error {
 		return errors.New("slots, max-connections, replication, max-attempts, scrub-rate, block-size and reserve must be positive")
 	case c.Memory != 0 && c.Memory < 16<<20:
 		return fmt.Errorf("memory must be at least 16 MiB, not %d bytes", c.Memory)
-	case c.Trash <= 0 || c.SilentAfter < 100*time.Millisecond || c.DeadAfter < c.SilentAfter:
-		return errors.New("trash must be positive, silent-after at least 100ms, and dead-after at least silent-after")
+	case c.Trash <= 0 || c.DeadAfter <= 0 || c.SilentAfter < 100*time.Millisecond:
+		return errors.New("trash and dead-after must be positive, and silent-after at least 100ms")
 	}
 	_, err := c.Logger(io.Discard)
 	return errors.Join(err, c.Layout().Check(), c.Schedule().Check())

@@ -91,6 +91,11 @@ func (n *Node) start(ctx context.Context) (err error) {
 		return err
 	}
 	n.closers = append(n.closers, n.Dir.Close)
+	if _, err := os.Stat(n.Dir.Path("blocks")); err == nil && role == config.Master {
+		// The folder began under skep serve, and may hold the only replicas.
+		n.options.Logger.Info("this master's folder holds blocks, so it is a worker too")
+		role, n.options.Role = config.Serve, config.Serve
+	}
 	if c.RPC != "" {
 		endpoint, err := rpc.Listen(c.RPC, os.Getenv(SecretVariable))
 		if err != nil {
@@ -103,8 +108,6 @@ func (n *Node) start(ctx context.Context) (err error) {
 			return err
 		}
 		n.onClose(n.store.Close)
-	} else if _, err := os.Stat(n.Dir.Path("blocks")); err == nil {
-		n.options.Logger.Warn("this folder holds blocks, which a master does not serve; skep serve takes the same flags and does", "folder", c.Data)
 	}
 	n.client = block.NewClient(block.ClientConfig{Node: n.RPC, Local: n.store, Masters: n.masters})
 	kinds := n.options.Kinds(dfs.Client{Blocks: n.client}, n.RPC, n.Budget)
@@ -207,6 +210,7 @@ func (n *Node) workerChanged(worker roster.Worker) {
 	n.workerMemory.Store(smallest)
 	if worker.Health == roster.Live {
 		n.Cluster.SetWorker(mrruntime.WorkerInfo{ID: worker.ID, Rack: worker.Rack, Address: worker.Address, Slots: worker.Slots, Incarnation: worker.Incarnation})
+		n.Cluster.SetDraining(worker.ID, worker.Retiring)
 	} else {
 		n.Cluster.RemoveWorker(worker.ID)
 	}
