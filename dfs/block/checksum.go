@@ -28,7 +28,7 @@ func verify(data, sums []byte, offset int64) error {
 	if int64(len(sums)) != sumsLength(int64(len(data))) {
 		return fmt.Errorf("%w: checksums are missing at byte %d", ErrDamaged, offset)
 	}
-	var buffer [128 * sumBytes]byte
+	var buffer [strideBytes / ChunkBytes * sumBytes]byte
 	for piece := range slices.Chunk(data, len(buffer)/sumBytes*ChunkBytes) {
 		actual := AppendSums(buffer[:0], piece)
 		if !bytes.HasPrefix(sums, actual) {

@@ -31,3 +31,14 @@ func TestSumsAreCRC32CAndCatchAnyFlippedBit(t *testing.T) {
 		}
 	})
 }
+
+func BenchmarkVerify(b *testing.B) {
+	data := make([]byte, strideBytes)
+	sums := AppendSums(nil, data)
+	b.SetBytes(strideBytes)
+	for b.Loop() {
+		if err := verify(data, sums, 0); err != nil {
+			b.Fatal(err)
+		}
+	}
+}

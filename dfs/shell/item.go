@@ -102,7 +102,7 @@ func (it item) children() ([]item, error) {
 }
 
 // errNoMatch marks a pattern that matches nothing.
-var errNoMatch = errors.New(noSuchFile)
+var errNoMatch = errors.New(noSuchFile) //nolint:staticcheck // Hadoop's wording.
 
 // expand returns the matches of a pattern, or else the one path that the operand names, whether it exists or not.
 func (in *invocation) expand(operand string, home disk) ([]item, error) {

@@ -97,7 +97,7 @@ func (s *Scheduler) fillOneSlotEach(limit reach) (launched bool) {
 			idle = append(idle, s.free[i:]...)
 			break
 		}
-		if w.busy < w.slots && !(s.usable(w) && s.fillSlot(w, limit)) {
+		if w.busy < w.slots && (!s.usable(w) || !s.fillSlot(w, limit)) {
 			idle = append(idle, w)
 			continue
 		}
