@@ -4,8 +4,10 @@ import (
 	"context"
 	"strconv"
 
+	"skep/engine/pgcatalog"
 	"skep/engine/storage"
 	"skep/exec/files"
+	"skep/exec/function"
 	"skep/internal/auth"
 	"skep/metastore"
 	"skep/planner/catalog"
@@ -18,6 +20,9 @@ import (
 func (x *execution) Table(_ context.Context, name, searchPath []string) (*catalog.Table, error) {
 	if synthetic := x.synthetic[name[0]]; synthetic != nil {
 		return synthetic, nil
+	}
+	if system := x.systemTable(name, searchPath); system != nil {
+		return system, nil
 	}
 	table, err := x.findTable(name, searchPath)
 	if err != nil {
@@ -94,7 +99,14 @@ func (x *execution) forPlanner(table *metastore.Table) (*catalog.Table, error) {
 }
 
 // Macro implements catalog.Catalog.
-func (x *execution) Macro(name string) *catalog.Macro {
+func (x *execution) Macro(name string, arguments int) *catalog.Macro {
+	if macro := x.userMacro(name); macro != nil || function.Exists(name) {
+		return macro
+	}
+	return pgcatalog.Macro(name, arguments)
+}
+
+func (x *execution) userMacro(name string) *catalog.Macro {
 	if macro := x.macros[name]; macro != nil {
 		return macro
 	}

@@ -208,7 +208,7 @@ func (x *execution) describeSchema(describe *ast.Describe) (*Result, error) {
 
 func (x *execution) describeFunction(name string, extended bool) (*Result, error) {
 	var lines []string
-	if macro := x.Macro(name); macro != nil {
+	if macro := x.userMacro(name); macro != nil {
 		parameters := make([]string, len(macro.Parameters))
 		for i, parameter := range macro.Parameters {
 			parameters[i] = parameter.Name + " " + parameter.Type.String()

@@ -6,6 +6,7 @@ import (
 	"context"
 	"log/slog"
 	"runtime/debug"
+	"sync"
 
 	"skep/dfs"
 	"skep/engine/storage"
@@ -36,6 +37,9 @@ type Engine struct {
 	store    *metastore.Store
 	files    *storage.Store
 	contents contentsCache
+
+	mu       sync.Mutex
+	sessions map[*Session]struct{}
 }
 
 // New starts an engine, and drops the temporary tables that this master's last run left behind.
@@ -43,6 +47,7 @@ func New(ctx context.Context, config Config) (*Engine, error) {
 	node := config.Journal.Node()
 	storage.ServeDisk(node)
 	e := &Engine{config: config, store: metastore.New(config.Journal, config.FS), files: storage.NewStore(config.FS.Client(), node)}
+	e.sessions = map[*Session]struct{}{}
 	if err := e.dropTemporarySchemas(ctx, ""); err != nil {
 		// The DFS may be in safe mode, which must not keep the server from starting.
 		config.Logger.Warn("cannot drop old temporary tables", "error", err)

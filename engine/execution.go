@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"skep/dfs"
+	"skep/engine/pgcatalog"
 	"skep/exec/convert"
 	"skep/metastore"
 	"skep/planner/catalog"
@@ -31,7 +32,8 @@ type execution struct {
 	resolved    map[metastore.ID]*catalog.Table
 	definitions map[*catalog.Table]*metastore.Table
 	// synthetic holds tables that exist for this statement only, under names that no user can write.
-	synthetic map[string]*catalog.Table
+	synthetic    map[string]*catalog.Table
+	catalogFacts *pgcatalog.Facts
 }
 
 func (s *Session) newExecution(parsed parser.Parsed, arguments Arguments) *execution {
@@ -115,6 +117,9 @@ func (x *execution) runInSession(ctx context.Context, statement ast.Statement) (
 func (x *execution) runRead(ctx context.Context, statement ast.Statement) (*Result, error) {
 	switch statement := statement.(type) {
 	case *ast.Query:
+		if c, arguments, columns := controlQuery(statement); arguments != nil {
+			return x.runControl(ctx, c, arguments, columns)
+		}
 		return x.query(ctx, statement)
 	case *ast.Explain:
 		return x.explain(ctx, statement)

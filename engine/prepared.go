@@ -113,7 +113,13 @@ func (x *execution) describeStatement(ctx context.Context, statement ast.Stateme
 	var err error
 	switch statement := statement.(type) {
 	case *ast.Query:
-		return x.describePlan(ctx, statement)
+		_, arguments, columns := controlQuery(statement)
+		if arguments == nil {
+			return x.describePlan(ctx, withObjectNames(statement))
+		}
+		if description, err = x.describeParameters(ctx, arguments); err == nil {
+			description.Columns = columns
+		}
 	case *ast.Insert, *ast.Update, *ast.Delete, *ast.Merge:
 		return x.describeParameters(ctx, statement)
 	case *ast.DeclareCursor:

@@ -87,7 +87,7 @@ func (s *Session) runJob(ctx context.Context, j *plan.Job, options job.Options, 
 }
 
 func (x *execution) query(ctx context.Context, query *ast.Query) (*Result, error) {
-	planned, err := x.plan(ctx, query)
+	planned, err := x.plan(ctx, withObjectNames(query))
 	if err != nil {
 		return nil, err
 	}
@@ -99,19 +99,23 @@ func (x *execution) query(ctx context.Context, query *ast.Query) (*Result, error
 	return &Result{Columns: planned.Columns, Command: "SELECT", counted: true, produce: produce}, nil
 }
 
-// collect runs a query that the engine made for its own use, and returns its first column.
-func (x *execution) collect(ctx context.Context, query *ast.Query) (values []types.Value, err error) {
+// collect runs a query that the engine made for its own use.
+func (x *execution) collect(ctx context.Context, query *ast.Query) (rows [][]types.Value, err error) {
 	result, err := x.query(ctx, query)
 	if err != nil {
 		return nil, err
 	}
 	err = result.produce(ctx, func(batch *vector.Batch) error {
 		for row := range batch.Len {
-			values = append(values, batch.Columns[0].Value(row))
+			values := make([]types.Value, len(batch.Columns))
+			for i, column := range batch.Columns {
+				values[i] = column.Value(row)
+			}
+			rows = append(rows, values)
 		}
 		return nil
 	})
-	return values, err
+	return rows, err
 }
 
 // selectFrom makes the query SELECT item FROM source WHERE condition.

@@ -82,6 +82,7 @@ func withoutPosition(err error) error {
 func (s *Session) execute(ctx context.Context, parsed parser.Parsed, arguments Arguments, last bool) (result *Result, err error) {
 	alone := last && (s.txn == nil || !s.txn.used)
 	deadline := s.deadline()
+	s.noteStatement(parsed.Text)
 	err = s.guarded(ctx, deadline, func(ctx context.Context) error {
 		for attempt := 1; ; attempt++ {
 			x := s.newExecution(parsed, arguments)

@@ -5,9 +5,11 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
+	"skep/engine/pgcatalog"
 	"skep/internal/auth"
 	"skep/mrruntime"
 	"skep/planner/catalog"
@@ -22,6 +24,8 @@ type Client struct {
 	Settings map[string]string
 	// Notify receives notices and warnings. It may be nil.
 	Notify func(*sqlerr.Error)
+	// Disconnect ends the connection, from any goroutine. It may be nil.
+	Disconnect func()
 }
 
 // Session is the state of one connection. Only Cancel and Progress may be called from other goroutines.
@@ -44,7 +48,8 @@ type Session struct {
 	mu        sync.Mutex
 	interrupt context.CancelFunc
 	// watched is the job whose progress the client wants.
-	watched mrruntime.Job
+	watched  mrruntime.Job
+	activity pgcatalog.Activity
 }
 
 // Connect opens a session, which must be closed.
@@ -56,14 +61,34 @@ func (e *Engine) Connect(client Client) (*Session, error) {
 			return nil, err
 		}
 	}
-	return &Session{
+	s := &Session{
 		engine: e, client: client, settings: defaults, defaults: defaults,
 		prepared: map[string]*Prepared{}, cursors: map[string]*Cursor{}, macros: map[string]*catalog.Macro{},
-	}, nil
+	}
+	s.activity = pgcatalog.Activity{ID: client.ID, User: client.Principal.Name, Connected: time.Now()}
+	s.noteStatement("")
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.sessions[s] = struct{}{}
+	return s, nil
 }
+
+// noteStatement keeps the start of a statement's text for pg_stat_activity.
+func (s *Session) noteStatement(text string) {
+	const kept = 1024
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.activity.Text, s.activity.Started = strings.ToValidUTF8(text[:min(len(text), kept)], ""), time.Now()
+	s.activity.Application, s.activity.State = s.settings.values["application_name"], "idle"
+}
+
+var stateNames = map[State]string{Idle: "idle", InTransaction: "idle in transaction", Failed: "idle in transaction (aborted)"}
 
 // Close rolls back what is not committed and drops the session's temporary tables.
 func (s *Session) Close() {
+	s.engine.mu.Lock()
+	delete(s.engine.sessions, s)
+	s.engine.mu.Unlock()
 	s.rollback()
 	s.closeCursors(func(*Cursor) bool { return true })
 	if s.temporarySchema == "" {
@@ -126,7 +151,7 @@ func (s *Session) guarded(parent context.Context, deadline time.Time, run func(c
 	s.mu.Unlock()
 	defer func() {
 		s.mu.Lock()
-		s.interrupt, s.watched = nil, nil
+		s.interrupt, s.watched, s.activity.State = nil, nil, stateNames[s.State()]
 		s.mu.Unlock()
 		if fault := recover(); fault != nil {
 			err = s.engine.bug(fault)

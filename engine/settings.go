@@ -99,6 +99,7 @@ var knownSettings = []*setting{
 	{name: "integer_datetimes", initial: "on", reported: true},
 	{name: "max_identifier_length", initial: strconv.Itoa(MaxNameBytes)},
 	{name: "max_index_keys", initial: "32"},
+	{name: "default_table_access_method", initial: "heap"},
 	{name: "lc_collate", initial: "C"},
 	{name: "lc_ctype", initial: "C"},
 }

@@ -153,10 +153,10 @@ func (x *execution) showPartitions(ctx context.Context, table *metastore.Table, 
 	name := &ast.Name{Parts: []string{nameColumn}}
 	query := selectFrom(name, &ast.Table{ObjectName: x.addSynthetic(list), Alias: ast.Alias{Name: table.Name}}, show.Where)
 	query.OrderBy, query.Limit = append(slices.Clip(show.OrderBy), ast.OrderItem{Expr: name}), show.Limit
-	values, err := x.collect(ctx, query)
-	names := make([]string, len(values))
-	for i, value := range values {
-		names[i] = value.Bytes
+	rows, err := x.collect(ctx, query)
+	names := make([]string, len(rows))
+	for i, row := range rows {
+		names[i] = row[0].Bytes
 	}
 	return textLines("SHOW", "partition", names), err
 }

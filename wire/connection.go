@@ -18,10 +18,11 @@ import (
 
 // connection is one client. Its goroutine owns all of it but session and output.
 type connection struct {
-	server  *Server
-	id      uint32
-	secret  [4]byte
-	surplus bool
+	server     *Server
+	id         uint32
+	secret     [4]byte
+	surplus    bool
+	disconnect func()
 
 	socket  net.Conn
 	input   *bufio.Reader
@@ -52,10 +53,14 @@ func (c *connection) useSocket(socket net.Conn) {
 func (c *connection) serve() {
 	socket := c.socket
 	defer socket.Close()
-	ctx := c.server.ctx
+	ctx, cancel := context.WithCancelCause(c.server.ctx)
+	defer cancel(nil)
+	c.disconnect = func() {
+		cancel(sqlerr.New(sqlerr.AdminShutdown, "terminating connection due to administrator command"))
+	}
 	defer context.AfterFunc(ctx, func() {
-		socket.SetReadDeadline(time.Now())
-		socket.SetWriteDeadline(time.Now().Add(time.Second))
+		_ = socket.SetReadDeadline(time.Now())
+		_ = socket.SetWriteDeadline(time.Now().Add(time.Second))
 	})()
 	defer func() {
 		if fault := recover(); fault != nil {
@@ -81,7 +86,7 @@ func (c *connection) serve() {
 }
 
 func (c *connection) sendFatal(err *sqlerr.Error) {
-	c.socket.SetWriteDeadline(time.Now().Add(time.Second))
+	_ = c.socket.SetWriteDeadline(time.Now().Add(time.Second))
 	c.output.send(errorResponse("FATAL", err, ""))
 	_ = c.output.flush() // the connection is over either way
 }

@@ -113,9 +113,9 @@ func FuzzMessages(f *testing.F) {
 	f.Fuzz(func(t *testing.T, input []byte) {
 		conn := must(connect(t, s, "sslmode=disable").PgConn().Hijack()).Conn.(*net.TCPConn)
 		defer conn.Close()
-		conn.SetDeadline(time.Now().Add(20 * time.Second))
-		conn.Write(input)
-		conn.CloseWrite()
+		_ = conn.SetDeadline(time.Now().Add(20 * time.Second))
+		_, _ = conn.Write(input)
+		_ = conn.CloseWrite()
 		answer, err := io.ReadAll(conn)
 		if timeout, _ := err.(net.Error); timeout != nil && timeout.Timeout() || strings.Contains(string(answer), "CXX000\x00") { //nolint:errorlint // ReadAll does not wrap.
 			t.Fatalf("%q: %v", answer, err)

@@ -18,7 +18,7 @@ import (
 
 // start logs the client in and opens its session.
 func (c *connection) start(ctx context.Context) error {
-	c.socket.SetDeadline(time.Now().Add(loginTimeout))
+	_ = c.socket.SetDeadline(time.Now().Add(loginTimeout))
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -45,13 +45,15 @@ func (c *connection) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	session, err := c.server.config.Engine.Connect(engine.Client{ID: c.id, Principal: principal, Settings: settings, Notify: c.sendNotice})
+	session, err := c.server.config.Engine.Connect(engine.Client{
+		ID: c.id, Principal: principal, Settings: settings, Notify: c.sendNotice, Disconnect: c.disconnect,
+	})
 	if err != nil {
 		return err
 	}
 	c.session.Store(session)
 	c.decoder.SetMaxBodyLen(MaxMessageBytes)
-	c.socket.SetDeadline(time.Time{})
+	_ = c.socket.SetDeadline(time.Time{})
 	c.output.send(&pgproto3.BackendKeyData{ProcessID: c.id, SecretKey: c.secret[:]})
 	return c.ready(ctx)
 }

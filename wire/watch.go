@@ -31,9 +31,9 @@ func (c *connection) watch() (stop func()) {
 			return
 		}
 		close(done)
-		c.socket.SetReadDeadline(time.Now())
+		_ = c.socket.SetReadDeadline(time.Now())
 		watchers.Wait()
-		c.socket.SetReadDeadline(time.Time{})
+		_ = c.socket.SetReadDeadline(time.Time{})
 	}
 }
 

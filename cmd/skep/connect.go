@@ -161,8 +161,8 @@ func dialTunnel(ctx context.Context, address string) (net.Conn, error) {
 }
 
 func upgrade(conn net.Conn, location *url.URL) error {
-	conn.SetDeadline(time.Now().Add(connectTimeout))
-	defer conn.SetDeadline(time.Time{})
+	_ = conn.SetDeadline(time.Now().Add(connectTimeout))
+	defer func() { _ = conn.SetDeadline(time.Time{}) }()
 	location.Path = "/" + strings.TrimPrefix(location.Path, "/")
 	request := &http.Request{Method: http.MethodGet, URL: location, Header: http.Header{"Connection": {"Upgrade"}, "Upgrade": {server.TunnelProtocol}}}
 	if err := request.Write(conn); err != nil {

@@ -132,7 +132,7 @@ func (k *block) function(call *ast.Call) *plan.Expr {
 		}
 	}
 	args := k.exprs(call.Args)
-	if macro := k.Catalog.Macro(call.Name); macro != nil {
+	if macro := k.Catalog.Macro(call.Name, len(args)); macro != nil {
 		return k.macro(call, macro, args)
 	}
 	if form, ok := conditionalForms[call.Name]; ok {
@@ -314,7 +314,10 @@ func (k *block) macro(call *ast.Call, macro *catalog.Macro, args []*plan.Expr) (
 	}
 	var parameters relation
 	for i, parameter := range macro.Parameters {
-		parameters.columns = append(parameters.columns, named{name: parameter.Name, expr: k.convert(call, args[i], parameter.Type, function.Implicit, k.Dialect)})
+		if parameter.Type.Kind != types.KindNull {
+			args[i] = k.convert(call, args[i], parameter.Type, function.Implicit, k.Dialect)
+		}
+		parameters.columns = append(parameters.columns, named{name: parameter.Name, expr: args[i]})
 	}
 	k.expand(call, "macro "+call.Name, macro.Dialect, k.searchPath, func() {
 		parsed, err := parser.Expression(macro.SQL, macro.Dialect)

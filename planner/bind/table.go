@@ -50,7 +50,7 @@ func (b *Binder) table(reference *ast.Table) relation {
 		return b.scan(table, contents)
 	}
 	for i := range result.columns {
-		result.columns[i].schema, result.columns[i].table = table.Schema, table.Name
+		result.columns[i].schema, result.columns[i].table, result.columns[i].virtual = table.Schema, table.Name, table.Columns[i].Hidden
 	}
 	return result
 }

@@ -14,8 +14,8 @@ type Catalog interface {
 	// Table resolves a name of one to three parts to a table or view that may be read. If searchPath is nil, the
 	// connection's is used.
 	Table(ctx context.Context, name, searchPath []string) (*Table, error)
-	// Macro finds a macro, or returns nil.
-	Macro(name string) *Macro
+	// Macro finds a macro, or returns nil. Built-in ones may differ by their number of arguments.
+	Macro(name string, arguments int) *Macro
 	// ListFiles gives the files at a path, in a folder or under a glob, for read_parquet and its kin.
 	ListFiles(ctx context.Context, path string) ([]File, error)
 	// Open reads a file, so that its columns can be found.
@@ -44,6 +44,8 @@ type Table struct {
 type Column struct {
 	files.Column
 	NotNull bool
+	// Hidden keeps a column of a view or a system table out of *.
+	Hidden bool
 	// Default is the text of an expression in the table's Dialect, or "".
 	Default string
 }
@@ -56,6 +58,7 @@ type View struct {
 
 // Macro is a named expression.
 type Macro struct {
+	// A parameter of the Null type takes its argument as it is.
 	Parameters []types.Field
 	SQL        string
 	Dialect    *dialect.Features

@@ -37,3 +37,18 @@ const (
 	AtTimeZone    = "timezone"    // t AT TIME ZONE z is (z, t)
 	Slice         = "slice_range" // a[i:j] is (a, i, j)
 )
+
+// IsObjectCast reports whether a call stands for x::regclass, x::regtype or the like, which is regclass(x) and gives the
+// object's number.
+func IsObjectCast(call *Call) bool {
+	switch call.Name {
+	case "regclass", "regtype", "regproc", "regnamespace", "regrole":
+		return len(call.Args) == 1
+	}
+	return false
+}
+
+// ObjectText is the name of the object that such a cast gives.
+func ObjectText(cast *Call) *Call {
+	return &Call{At: cast.At, Name: cast.Name + "out", Args: []Expr{cast}}
+}

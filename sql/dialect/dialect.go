@@ -13,7 +13,8 @@ type Features struct {
 	BackslashEscapes bool
 	// CaretIsXor: 2 ^ 3 is 1, not 8.
 	CaretIsXor bool
-	// HivePrecedence: a comma joins as tightly as JOIN does, and || binds more tightly than &, and & than |.
+	// HivePrecedence: a comma joins as tightly as JOIN does, INTERSECT binds no more tightly than UNION, and || binds more
+	// tightly than &, and & than |.
 	HivePrecedence bool
 	// HiveTypeNames: FLOAT has 4 bytes, and a bare DECIMAL is (10,0).
 	HiveTypeNames bool

@@ -113,6 +113,17 @@ func (p *parser) cast() ast.Expr {
 		cast.Format = p.stringValue()
 	}
 	p.expect(")")
+	return withObjectCasts(cast)
+}
+
+// withObjectCasts turns casts between the names and the numbers of catalog objects into calls.
+func withObjectCasts(cast *ast.Cast) ast.Expr {
+	if call := (&ast.Call{At: cast.At, Name: cast.SystemType, Args: []ast.Expr{cast.Operand}}); ast.IsObjectCast(call) && !cast.Type.IsNested() {
+		return call
+	}
+	if call, ok := cast.Operand.(*ast.Call); ok && ast.IsObjectCast(call) && cast.Type.IsText() {
+		cast.Operand = ast.ObjectText(call)
+	}
 	return cast
 }
 

@@ -20,13 +20,14 @@ func (p *parser) groupBy() *ast.GroupBy {
 	g := &grouping{parser: p, indexes: map[string]int{}}
 	elements := list(p, g.element)
 	sets := g.product(elements)
+	hiveForm := p.at("grouping", "sets")
 	switch {
 	case p.acceptHive("with", "rollup"):
 		sets = g.rollup(singletons(len(g.keys)))
 	case p.acceptHive("with", "cube"):
 		sets = g.cube(singletons(len(g.keys)))
-	case p.at("grouping", "sets"):
-		// In Hive's form the leading list only declares the keys.
+	case hiveForm:
+		// The leading list only declares the keys, and a set that is repeated counts once.
 		p.hiveSyntax = true
 		sets = g.element()
 	}
@@ -36,7 +37,19 @@ func (p *parser) groupBy() *ast.GroupBy {
 	for i, set := range sets {
 		sets[i] = slices.Compact(slices.Sorted(slices.Values(set)))
 	}
+	if hiveForm {
+		sets = withoutRepeats(sets)
+	}
 	return &ast.GroupBy{Keys: g.keys, Sets: sets}
+}
+
+func withoutRepeats(sets [][]int) (distinct [][]int) {
+	for _, set := range sets {
+		if !slices.ContainsFunc(distinct, func(earlier []int) bool { return slices.Equal(earlier, set) }) {
+			distinct = append(distinct, set)
+		}
+	}
+	return distinct
 }
 
 func singletons(n int) [][]int {

@@ -273,7 +273,7 @@ func (p *parser) suffixed() ast.Expr {
 		case p.accept("::"):
 			cast := &ast.Cast{At: at, Operand: e}
 			cast.Type, cast.SystemType = p.castType()
-			e = cast
+			e = withObjectCasts(cast)
 		case p.accept("["):
 			index := p.expr()
 			if p.accept(":") {

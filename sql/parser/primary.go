@@ -47,7 +47,7 @@ func (p *parser) primary() ast.Expr {
 		if len(items) > 1 {
 			return &ast.Row{At: at, Items: items}
 		}
-		return p.withUnit(items[0], afterSign && p.dialect.HiveDateArithmetic)
+		return p.withUnit(items[0], p.dialect.HiveDateArithmetic)
 	case t.kind == wordToken:
 		if e := p.keywordExpr(); e != nil {
 			return e
@@ -110,7 +110,7 @@ func (p *parser) keywordExpr() ast.Expr {
 		cast := &ast.Cast{At: at, Literal: true}
 		cast.Type, cast.SystemType = p.baseType()
 		cast.Operand = stringLiteral(p.here(), p.stringValue())
-		return cast
+		return withObjectCasts(cast)
 	case bareFunctions[word] != "" && !next.is("(") && !next.is("."):
 		p.take()
 		return &ast.Call{At: at, Name: bareFunctions[word]}

@@ -69,32 +69,29 @@ func (p *parser) with() *ast.With {
 	return with
 }
 
+var setOperators = map[string]ast.SetOperator{"union": ast.Union, "intersect": ast.Intersect, "except": ast.Except, "minus": ast.Except}
+
+// unions reads set operations. INTERSECT binds more tightly than the others, except in Hive.
 func (p *parser) unions(from ast.Source) ast.Body {
-	left := p.intersections(from)
-	for {
-		operation := &ast.SetOperation{At: p.here(), Left: left}
-		switch p.acceptAny("union", "except", "minus") {
-		case "":
-			return left
-		case "except", "minus":
-			operation.Operator = ast.Except
-		}
-		operation.All = p.acceptAny("all", "distinct") == "all"
-		operation.Right = p.intersections(nil)
-		left = operation
-		p.grow()
+	if p.dialect.HivePrecedence {
+		return p.setOperations(from, p.queryTerm, "union", "intersect", "except", "minus")
 	}
+	intersections := func(from ast.Source) ast.Body { return p.setOperations(from, p.queryTerm, "intersect") }
+	return p.setOperations(from, intersections, "union", "except", "minus")
 }
 
-func (p *parser) intersections(from ast.Source) ast.Body {
+func (p *parser) setOperations(from ast.Source, operand func(ast.Source) ast.Body, operators ...string) ast.Body {
 	defer p.leave(p.enter())
-	left := p.queryTerm(from)
-	for at := p.here(); p.accept("intersect"); at = p.here() {
+	left := operand(from)
+	for {
+		at, word := p.here(), p.acceptAny(operators...)
+		if word == "" {
+			return left
+		}
 		all := p.acceptAny("all", "distinct") == "all"
-		left = &ast.SetOperation{At: at, Operator: ast.Intersect, All: all, Left: left, Right: p.queryTerm(nil)}
+		left = &ast.SetOperation{At: at, Operator: setOperators[word], All: all, Left: left, Right: operand(nil)}
 		p.grow()
 	}
-	return left
 }
 
 func (p *parser) queryTerm(from ast.Source) ast.Body {

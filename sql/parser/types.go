@@ -187,6 +187,7 @@ func (p *parser) nestedType(name string) types.Type {
 	}
 	var seen []string
 	return types.Struct(list(p, func() types.Field {
+		name := p.peek(0)
 		at, field := p.here(), p.label()
 		if slices.Contains(seen, field) {
 			p.failAt(at.Offset(), sqlerr.New(sqlerr.DuplicateColumn, "the struct has two fields named %q", field))
@@ -195,6 +196,10 @@ func (p *parser) nestedType(name string) types.Type {
 		p.accept(":")
 		t := p.columnType()
 		p.comment()
+		if name.kind == wordToken {
+			// A field keeps its spelling, which shows in values, though it is matched in any letter case.
+			field = p.text[name.start:name.end]
+		}
 		return types.Field{Name: field, Type: t}
 	})...)
 }
