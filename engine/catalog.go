@@ -7,7 +7,6 @@ import (
 	"skep/engine/pgcatalog"
 	"skep/engine/storage"
 	"skep/exec/files"
-	"skep/exec/function"
 	"skep/internal/auth"
 	"skep/metastore"
 	"skep/planner/catalog"
@@ -100,7 +99,7 @@ func (x *execution) forPlanner(table *metastore.Table) (*catalog.Table, error) {
 
 // Macro implements catalog.Catalog.
 func (x *execution) Macro(name string, arguments int) *catalog.Macro {
-	if macro := x.userMacro(name); macro != nil || function.Exists(name) {
+	if macro := x.userMacro(name); macro != nil {
 		return macro
 	}
 	return pgcatalog.Macro(name, arguments)

@@ -133,6 +133,8 @@ func (x *execution) runRead(ctx context.Context, statement ast.Statement) (*Resu
 		return x.executePrepared(ctx, statement)
 	case *ast.DeclareCursor:
 		return x.declareCursor(ctx, statement)
+	case *ast.Copy:
+		return x.copyRows(ctx, statement)
 	case *ast.Analyze:
 		return x.analyze(ctx, statement)
 	}

@@ -215,13 +215,9 @@ func (x *execution) changeDiskFolder(ctx context.Context, table *metastore.Table
 		if file.Receipt == nil {
 			return sqlerr.Unsupported("moving files from the DFS to the server's disk").WithHint("Use INSERT ... SELECT.")
 		}
-		location, err := dfs.LocateStaged(file.Receipt)
-		if err != nil {
+		var err error
+		if added[i], err = stagedRef(file.Name, file.Receipt); err != nil {
 			return err
-		}
-		added[i] = files.Ref{Path: "/" + file.Name, Locator: location.Locator()}
-		for _, located := range location {
-			added[i].Size += located.Block.Size
 		}
 	}
 	// What is on the disk stays there, so the statement must not run a second time.

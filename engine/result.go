@@ -9,6 +9,7 @@ import (
 
 	"skep/exec/convert"
 	"skep/exec/vector"
+	"skep/sql/ast"
 	"skep/sql/sqlerr"
 	"skep/sql/types"
 )
@@ -20,6 +21,8 @@ type Result struct {
 	Columns []types.Field
 	Style   convert.Style
 	Command string
+	// Copy is set if the rows are those of COPY TO STDOUT.
+	Copy *ast.CopyOptions
 	// Rows counts the rows written, or those streamed so far.
 	Rows int64
 

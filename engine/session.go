@@ -24,6 +24,8 @@ type Client struct {
 	Settings map[string]string
 	// Notify receives notices and warnings. It may be nil.
 	Notify func(*sqlerr.Error)
+	// CopyIn is nil if the client cannot send rows.
+	CopyIn CopyIn
 	// Disconnect ends the connection, from any goroutine. It may be nil.
 	Disconnect func()
 }

@@ -21,6 +21,7 @@ type settings struct {
 	searchPath       []string
 	zone             *time.Location
 	statementTimeout time.Duration
+	idleTimeout      time.Duration
 	readOnly         bool
 	notices          bool
 	reportProgress   bool
@@ -49,7 +50,9 @@ var knownSettings = []*setting{
 	{name: "dialect", initial: "postgres", apply: setDialect, reported: true, summary: "hive or postgres: what text that both accept means"},
 	{name: "search_path", initial: `"$user", public`, apply: setSearchPath, summary: "the schemas in which names are looked up"},
 	{name: "TimeZone", initial: "UTC", apply: setZone, reported: true, summary: "the zone in which instants are read and shown"},
-	{name: "statement_timeout", initial: "0", apply: setTimeout, summary: "cancels statements that run longer; 0 is no limit"},
+	timeout("statement_timeout", "0", "cancels statements that run longer", func(s *settings) *time.Duration { return &s.statementTimeout }),
+	timeout("idle_in_transaction_session_timeout", "24h", "ends a session that waits longer in a transaction, and so frees its snapshot",
+		func(s *settings) *time.Duration { return &s.idleTimeout }),
 	{name: "client_min_messages", initial: "notice", apply: setMessageLevel, summary: "warning or error silences notices"},
 	flag("default_transaction_read_only", false, "refuses writes", func(s *settings) *bool { return &s.readOnly }),
 	flag("report_progress", false, "sends the progress of long statements as notices", func(s *settings) *bool { return &s.reportProgress }),
@@ -79,7 +82,6 @@ var knownSettings = []*setting{
 	{name: "application_name", apply: acceptAny, reported: true, summary: "the client's name for itself"},
 	{name: "extra_float_digits", initial: "1", apply: acceptAny, summary: "has no effect: floats are shown exactly"},
 	{name: "lock_timeout", initial: "0", apply: acceptAny, summary: "has no effect: nothing waits for a lock"},
-	{name: "idle_in_transaction_session_timeout", initial: "0", apply: acceptAny, summary: "has no effect: an open transaction blocks nobody"},
 	reported(fixed("client_encoding", "UTF8", "UTF-8", "UNICODE", "SQL_ASCII")),
 	reported(fixed("DateStyle", "ISO, MDY", "ISO", "ISO,MDY", "ISO, YMD", "ISO, DMY")),
 	reported(fixed("IntervalStyle", "postgres")),
@@ -261,13 +263,15 @@ func setZone(s *settings, value string) (string, error) {
 	return value, nil
 }
 
-func setTimeout(s *settings, value string) (string, error) {
-	interval, ok := convert.ParseInterval(value, "millisecond")
-	if !ok || interval.Months != 0 || interval.Micros < 0 || interval.Micros > 365*calendar.Day {
-		return "", invalidValue("statement_timeout", value, "Use milliseconds, or a unit as in 30s or 5min.")
-	}
-	s.statementTimeout = time.Duration(interval.Micros) * time.Microsecond
-	return value, nil
+func timeout(name, initial, summary string, field func(*settings) *time.Duration) *setting {
+	return &setting{name: name, initial: initial, summary: summary + "; 0 is no limit", apply: func(s *settings, value string) (string, error) {
+		interval, ok := convert.ParseInterval(value, "millisecond")
+		if !ok || interval.Months != 0 || interval.Micros < 0 || interval.Micros > 365*calendar.Day {
+			return "", invalidValue(name, value, "Use milliseconds, or a unit as in 30s or 5min.")
+		}
+		*field(s) = time.Duration(interval.Micros) * time.Microsecond
+		return value, nil
+	}}
 }
 
 func setMessageLevel(s *settings, value string) (string, error) {

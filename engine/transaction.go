@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"slices"
+	"time"
 
 	"skep/metastore"
 	"skep/sql/ast"
@@ -47,6 +48,14 @@ func (s *Session) State() State {
 		return Failed
 	}
 	return InTransaction
+}
+
+// IdleLimit is how long the client may now stay silent, or zero for ever. A transaction keeps deleted files from being freed.
+func (s *Session) IdleLimit() time.Duration {
+	if s.txn == nil {
+		return 0
+	}
+	return s.settings.idleTimeout
 }
 
 // CheckUsable fails if the transaction has.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"os"
 	"runtime/debug"
 	"sync/atomic"
 	"time"
@@ -34,6 +35,8 @@ type connection struct {
 	session  atomic.Pointer[engine.Session]
 	reported map[string]string
 	portals  map[string]*portal
+	// stopWatching ends the watch on the running statement, and may be called again.
+	stopWatching func()
 	// skipping is set from an error in the extended flow until its Sync.
 	skipping bool
 }
@@ -117,12 +120,26 @@ func explainReadError(err error) error {
 	return protocolViolation("%v", err)
 }
 
-// handleNext returns an error only if the connection must end.
-func (c *connection) handleNext(ctx context.Context) error {
+// await is receive within the session's limit on idleness.
+func (c *connection) await(ctx context.Context) (pgproto3.FrontendMessage, error) {
+	if limit := c.session.Load().IdleLimit(); limit > 0 && c.ahead == nil {
+		_ = c.socket.SetReadDeadline(time.Now().Add(limit))
+		defer func() { _ = c.socket.SetReadDeadline(time.Time{}) }()
+	}
+	// This comes second: an end that was asked for earlier has just had its deadline replaced.
 	if ctx.Err() != nil {
-		return ctx.Err()
+		return nil, ctx.Err()
 	}
 	message, err := c.receive()
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		err = sqlerr.New(sqlerr.IdleInTransactionTimeout, "terminating connection due to idle-in-transaction timeout")
+	}
+	return message, err
+}
+
+// handleNext returns an error only if the connection must end.
+func (c *connection) handleNext(ctx context.Context) error {
+	message, err := c.await(ctx)
 	if err != nil {
 		return err
 	}
@@ -191,11 +208,10 @@ func (c *connection) simpleQuery(ctx context.Context, text string) error {
 	empty := true
 	err := session.Run(ctx, text, func(result *engine.Result) error {
 		empty = false
-		encoder := newRowEncoder(result, nil)
-		if result.Columns != nil {
+		if result.Columns != nil && result.Copy == nil {
 			c.output.send(describeRows(result.Columns, result.Style.Hive, nil))
 		}
-		if err := result.Stream(c.rowSender(encoder)); err != nil {
+		if err := c.sendAll(result, nil); err != nil {
 			return err
 		}
 		c.output.send(&pgproto3.CommandComplete{CommandTag: []byte(result.Tag())})
@@ -205,4 +221,11 @@ func (c *connection) simpleQuery(ctx context.Context, text string) error {
 		c.output.send(&pgproto3.EmptyQueryResponse{})
 	}
 	return err
+}
+
+func (c *connection) sendAll(result *engine.Result, formats []int16) error {
+	if result.Copy != nil {
+		return c.sendCopy(result)
+	}
+	return result.Stream(c.rowSender(newRowEncoder(result, formats)))
 }

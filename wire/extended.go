@@ -51,7 +51,7 @@ func (c *connection) extended(ctx context.Context, message pgproto3.FrontendMess
 	case *pgproto3.Execute:
 		request := *message
 		// A statement that Sync follows is the last of its transaction, and may be retried if it is also the first.
-		if c.ahead, err = c.receive(); err != nil {
+		if c.ahead, err = c.await(ctx); err != nil {
 			return err
 		}
 		text, err = c.execute(ctx, request)
@@ -201,22 +201,22 @@ func (c *connection) runPortal(ctx context.Context, p *portal, maxRows int64) (e
 	} else if err = session.CheckUsable(); err != nil {
 		return err
 	}
-	if maxRows > 0 && p.cursor == nil && !p.done && p.result.Columns != nil {
+	if maxRows > 0 && p.cursor == nil && !p.done && p.statement.Columns != nil {
 		p.cursor = p.result.Open()
 	}
-	send, result := c.rowSender(newRowEncoder(p.result, p.formats)), p.result
+	result := p.result
 	switch {
 	case p.cursor != nil:
 		if maxRows == 0 {
 			maxRows = -1
 		}
 		result = p.cursor.Fetch(ctx, maxRows, result.Command)
-		if err = result.Stream(send); err == nil && result.Rows == maxRows {
+		if err = c.sendAll(result, p.formats); err == nil && result.Rows == maxRows {
 			c.output.send(&pgproto3.PortalSuspended{})
 			return nil
 		}
 	case !p.done:
-		p.done, err = true, result.Stream(send)
+		p.done, err = true, c.sendAll(result, p.formats)
 	case result.Columns == nil:
 		return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "the portal has already run")
 	default:
@@ -233,7 +233,7 @@ func checkColumns(statement *engine.Prepared, result *engine.Result) error {
 	same := slices.EqualFunc(statement.Columns, result.Columns, func(described, actual types.Field) bool {
 		return pgtypes.Of(described.Type, statement.Dialect.HiveOutput) == pgtypes.Of(actual.Type, result.Style.Hive)
 	})
-	if same {
+	if same || result.Copy != nil {
 		return nil
 	}
 	// Drivers know this message, and prepare the statement again.

@@ -35,11 +35,11 @@ func (o *output) send(message pgproto3.BackendMessage) {
 	}
 }
 
-func (o *output) sendRows(encoder *rowEncoder, batch *vector.Batch) error {
+func (o *output) sendRows(appendRow func([]byte, *vector.Batch, int) []byte, batch *vector.Batch) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for row := 0; row < batch.Len && o.err == nil; row++ {
-		if o.buffer = encoder.appendRow(o.buffer, batch, row); len(o.buffer) >= flushBytes {
+		if o.buffer = appendRow(o.buffer, batch, row); len(o.buffer) >= flushBytes {
 			o.write()
 		}
 	}
@@ -69,7 +69,7 @@ func (o *output) write() {
 }
 
 func (c *connection) rowSender(encoder *rowEncoder) func(*vector.Batch) error {
-	return func(batch *vector.Batch) error { return c.output.sendRows(encoder, batch) }
+	return func(batch *vector.Batch) error { return c.output.sendRows(encoder.appendRow, batch) }
 }
 
 // errorResponse counts the error's position in characters of the statement's text.

@@ -96,11 +96,7 @@ func decodeBinary(builtin pgtypes.Builtin, data []byte) (types.Value, error) {
 	if len(data) != int(builtin.Size) {
 		return types.Value{}, badBinary(builtin)
 	}
-	n := int64(int8(data[0]))
-	for _, b := range data[1:min(len(data), 8)] {
-		n = n<<8 | int64(b)
-	}
-	valid := true
+	n, valid := signedInteger(data[:min(len(data), 8)]), true
 	switch builtin.OID {
 	case pgtypes.Bool:
 		return types.BoolValue(n != 0), nil
@@ -123,6 +119,14 @@ func decodeBinary(builtin pgtypes.Builtin, data []byte) (types.Value, error) {
 		return types.Value{}, sqlerr.New(sqlerr.DatetimeFieldOverflow, "%s out of range", builtin.Name)
 	}
 	return types.Value{Int: n}, nil
+}
+
+func signedInteger(data []byte) int64 {
+	n := int64(int8(data[0]))
+	for _, b := range data[1:] {
+		n = n<<8 | int64(b)
+	}
+	return n
 }
 
 func decodeInterval(micros int64, days, months int32) (types.Value, error) {

@@ -122,3 +122,11 @@ func FuzzMessages(f *testing.F) {
 		}
 	})
 }
+
+func TestAnIdleTransactionExpires(t *testing.T) {
+	conn := must(connect(t, startServer(t, 0), "idle_in_transaction_session_timeout=20").PgConn().Hijack())
+	defer conn.Conn.Close()
+	if got := exchange(t, conn, query("BEGIN")) + " " + exchange(t, conn); got != "(BEGIN) T FATAL:25P03" {
+		t.Errorf("got %s", got)
+	}
+}

@@ -44,10 +44,13 @@ func describeRows(columns []types.Field, hiveOutput bool, formats []int16) *pgpr
 }
 
 // rowEncoder writes DataRow messages straight from vectors.
-type rowEncoder struct{ columns []convert.Formatter }
+type rowEncoder struct {
+	message byte
+	columns []convert.Formatter
+}
 
 func newRowEncoder(result *engine.Result, formats []int16) *rowEncoder {
-	encoder := &rowEncoder{columns: make([]convert.Formatter, len(result.Columns))}
+	encoder := &rowEncoder{message: 'D', columns: make([]convert.Formatter, len(result.Columns))}
 	for i, column := range result.Columns {
 		if isBinary(formats, i) {
 			encoder.columns[i] = binaryFormatter(column.Type, result.Style)
@@ -60,7 +63,7 @@ func newRowEncoder(result *engine.Result, formats []int16) *rowEncoder {
 
 func (e *rowEncoder) appendRow(dst []byte, batch *vector.Batch, row int) []byte {
 	start := len(dst) + 1
-	dst = big.AppendUint16(append(dst, 'D', 0, 0, 0, 0), uint16(len(e.columns)))
+	dst = big.AppendUint16(append(dst, e.message, 0, 0, 0, 0), uint16(len(e.columns)))
 	for i, format := range e.columns {
 		dst = appendSized(dst, format, batch.Columns[i], row)
 	}

@@ -46,7 +46,7 @@ func (c *connection) start(ctx context.Context) error {
 		return err
 	}
 	session, err := c.server.config.Engine.Connect(engine.Client{
-		ID: c.id, Principal: principal, Settings: settings, Notify: c.sendNotice, Disconnect: c.disconnect,
+		ID: c.id, Principal: principal, Settings: settings, Notify: c.sendNotice, CopyIn: c.receiveCopy, Disconnect: c.disconnect,
 	})
 	if err != nil {
 		return err

@@ -26,7 +26,7 @@ func (c *connection) watch() (stop func()) {
 		watchers.Go(c.cancelOnHangUp)
 		c.sendProgress(done)
 	})
-	return func() {
+	c.stopWatching = sync.OnceFunc(func() {
 		if timer.Stop() {
 			return
 		}
@@ -34,7 +34,8 @@ func (c *connection) watch() (stop func()) {
 		_ = c.socket.SetReadDeadline(time.Now())
 		watchers.Wait()
 		_ = c.socket.SetReadDeadline(time.Time{})
-	}
+	})
+	return c.stopWatching
 }
 
 func (c *connection) cancelOnHangUp() {

@@ -45,7 +45,7 @@ type Activity struct {
 // PostgreSQL's own numbers.
 const (
 	catalogOID     = 11
-	informationOID = 13000
+	informationOID = 13207
 	adminOID       = 10
 )
 
@@ -79,6 +79,7 @@ var baseTables = map[string]struct {
 	rows    func(*Facts) ([]row, error)
 }{
 	"session":  {"id:int role:oid name:text admin:bool", (*Facts).session},
+	"keywords": {"word:text", keywords},
 	"roles":    {"oid:oid name:text admin:bool", (*Facts).roles},
 	"settings": {"name:text setting:text summary:text", (*Facts).settings},
 	"activity": {"pid:int role:text application:text state:text query:text connected:timestamptz started:timestamptz", (*Facts).activity},
@@ -108,6 +109,13 @@ func (f *Facts) baseTable(name string) *catalog.Table {
 
 func (f *Facts) session() ([]row, error) {
 	return []row{{integer(f.SessionID), roleOID(f.Principal.Name), text(f.Principal.Name), types.BoolValue(f.Principal.Admin)}}, nil
+}
+
+func keywords(*Facts) (rows []row, _ error) {
+	for _, word := range parser.ReservedWords() {
+		rows = append(rows, row{text(word)})
+	}
+	return rows, nil
 }
 
 // roles lists the users that the catalog mentions.
@@ -207,8 +215,13 @@ func (f *Facts) columns() (rows []row, _ error) {
 	tables, err := f.Tables()
 	for _, table := range tables {
 		for i, column := range table.AllColumns() {
+			modifier := pgtypes.Modifier(column.Type)
+			if table.View != nil && column.Type.Precision == types.MaxPrecision {
+				// Such a column is computed, which PostgreSQL shows as a bare numeric.
+				modifier = -1
+			}
 			rows = append(rows, row{
-				integer(table.ID), integer(i + 1), text(column.Name), integer(pgtypes.Of(column.Type, false)), integer(pgtypes.Modifier(column.Type)),
+				integer(table.ID), integer(i + 1), text(column.Name), integer(pgtypes.Of(column.Type, false)), integer(modifier),
 				types.BoolValue(column.NotNull), optional(column.Default), optional(column.Comment),
 			})
 		}

@@ -5,10 +5,9 @@ CREATE MACRO pg_backend_pid() (SELECT id FROM pg_skep.session);
 CREATE MACRO pg_is_in_recovery() false;
 CREATE MACRO pg_encoding_to_char(code int) CASE code WHEN 6 THEN 'UTF8' ELSE '' END;
 CREATE MACRO pg_client_encoding() 'UTF8';
-CREATE MACRO current_setting(wanted text, may_lack bool)
-  coalesce((SELECT setting FROM pg_skep.settings WHERE lower(name) = lower(wanted)),
-           CASE WHEN NOT may_lack THEN raise_error('unrecognized configuration parameter "' || wanted || '"') END);
-CREATE MACRO current_setting(wanted text) current_setting(wanted, false);
+CREATE MACRO _pg_setting(wanted text) (SELECT setting FROM pg_skep.settings WHERE lower(name) = lower(wanted));
+CREATE MACRO current_setting(wanted text) _pg_require(_pg_setting(wanted), '42704', 'unrecognized configuration parameter "' || wanted || '"');
+CREATE MACRO current_setting(wanted text, may_lack bool) CASE WHEN may_lack THEN _pg_setting(wanted) ELSE current_setting(wanted) END;
 CREATE MACRO current_schemas(implicit bool)
   (SELECT array_agg(name ORDER BY position NULLS FIRST) FROM pg_skep.schemas
    WHERE position IS NOT NULL AND NOT temporary OR implicit AND (temporary OR name = 'pg_catalog'));
@@ -28,13 +27,15 @@ CREATE MACRO to_regtype(wanted text)
   (SELECT min(oid) FROM pg_skep.types
    WHERE regexp_replace(replace(lower(wanted), 'pg_catalog.', ''), '^int$', 'int4') IN (name, spelling, substr(name, 2) || '[]'));
 
+CREATE MACRO _pg_unless_number(given text) CASE WHEN given !~ '^[0-9]+$' THEN given END;
 CREATE MACRO _pg_oid(given text, found oid, what text)
-  CASE WHEN given ~ '^[0-9]+$' THEN given::bigint WHEN given IS NOT NULL THEN coalesce(found, raise_error(what || ' "' || given || '" does not exist')) END;
-CREATE MACRO regclass(x void) _pg_oid(x::text, to_regclass(x::text), 'relation');
-CREATE MACRO regnamespace(x void) _pg_oid(x::text, to_regnamespace(x::text), 'schema');
-CREATE MACRO regrole(x void) _pg_oid(x::text, to_regrole(x::text), 'role');
-CREATE MACRO regtype(x void) _pg_oid(x::text, to_regtype(x::text), 'type');
-CREATE MACRO regproc(x void) _pg_oid(x::text, to_regproc(x::text), 'function');
+  CASE WHEN given ~ '^[0-9]+$' THEN given::bigint
+       WHEN given IS NOT NULL THEN _pg_require(found, CASE what WHEN 'relation' THEN '42P01' ELSE '42704' END, what || ' "' || given || '" does not exist') END;
+CREATE MACRO regclass(x void) _pg_oid(x::text, to_regclass(_pg_unless_number(x::text)), 'relation');
+CREATE MACRO regnamespace(x void) _pg_oid(x::text, to_regnamespace(_pg_unless_number(x::text)), 'schema');
+CREATE MACRO regrole(x void) _pg_oid(x::text, to_regrole(_pg_unless_number(x::text)), 'role');
+CREATE MACRO regtype(x void) _pg_oid(x::text, to_regtype(_pg_unless_number(x::text)), 'type');
+CREATE MACRO regproc(x void) _pg_oid(x::text, to_regproc(_pg_unless_number(x::text)), 'function');
 
 CREATE MACRO _pg_name(id oid, found text) coalesce(found, CASE id WHEN 0 THEN '-' ELSE id::text END);
 CREATE MACRO regclassout(id oid)

@@ -163,8 +163,36 @@ var macros = sync.OnceValue(func() map[signature]*catalog.Macro {
 	for _, macro := range statements[*ast.CreateMacro](functionsText) {
 		all[signature{macro.Name, len(macro.Parameters)}] = &catalog.Macro{Parameters: macro.Parameters, SQL: macro.BodyText, Dialect: dialect.Postgres}
 	}
+	// These two take whole rows, as f(attribute.*, type.*), to see through domains. Skep has none.
+	var rows []types.Field
+	for _, name := range []string{"pg_attribute", "pg_type"} {
+		for _, column := range views()[Schema+"."+name].Columns {
+			if !column.Hidden {
+				rows = append(rows, types.Field{Name: column.Name})
+			}
+		}
+	}
+	for name, column := range map[string]string{"_pg_truetypid": "atttypid", "_pg_truetypmod": "atttypmod"} {
+		all[signature{name, len(rows)}] = &catalog.Macro{Parameters: rows, SQL: column, Dialect: dialect.Postgres}
+	}
 	return all
 })
 
+// functionNames spares a statement that calls no catalog function the parsing of them all.
+var functionNames = sync.OnceValue(func() map[string]bool {
+	names := map[string]bool{}
+	for line := range strings.Lines(functionsText) {
+		if declaration, found := strings.CutPrefix(line, "CREATE MACRO "); found {
+			names[declaration[:strings.IndexByte(declaration, '(')]] = true
+		}
+	}
+	return names
+})
+
 // Macro returns nil unless a catalog function has that name and takes so many arguments.
-func Macro(name string, arguments int) *catalog.Macro { return macros()[signature{name, arguments}] }
+func Macro(name string, arguments int) *catalog.Macro {
+	if !functionNames()[name] && !strings.HasPrefix(name, "_pg_") {
+		return nil
+	}
+	return macros()[signature{name, arguments}]
+}

@@ -67,6 +67,8 @@ CREATE VIEW pg_roles AS
 SELECT oid, name AS rolname, admin AS rolsuper, true AS rolinherit, true AS rolcanlogin, -1 AS rolconnlimit, '********' AS rolpassword
 FROM roles;
 
+CREATE VIEW pg_get_keywords AS SELECT word, 'R' AS catcode, 'reserved' AS catdesc, 'requires AS' AS baredesc FROM keywords;
+
 CREATE VIEW pg_user AS SELECT name AS usename, oid AS usesysid, admin AS usesuper, '********' AS passwd FROM roles;
 
 CREATE VIEW pg_settings AS

@@ -163,6 +163,19 @@ var generators = []declaration{
 		generator: timeSeries,
 	},
 	{
+		Manual: Manual{"_pg_expandarray(array)", "Each element x with its position n, from 1, as a struct. PostgreSQL's drivers use it.",
+			"_pg_expandarray(array(7))", `{"x":7,"n":1}`},
+		typing: takes(anyArray).then(func(_ *call, args []types.Type) (types.Type, error) {
+			return oneColumn("_pg_expandarray", types.Struct(types.Field{Name: "x", Type: args[0].Element()}, types.Field{Name: "n", Type: types.Int})), nil
+		}),
+		generator: rowMaker{countElements, func(r *row, out []*vector.Vector, from, to int64) {
+			first, _ := r.elements(0)
+			for at := from; at < to; at++ {
+				out[0].AppendValue(types.Value{Items: []types.Value{r.in[0].Children[0].Value(first + int(at)), {Int: at + 1}}})
+			}
+		}}.generator,
+	},
+	{
 		Manual: Manual{"generate_subscripts(array, dimension)", "An array's positions, from 1.", "generate_subscripts(array(7, 8), 1)", "1; 2"},
 		typing: takes(anyArray, anInteger).gives(oneColumn("generate_subscripts", types.Int)),
 		generator: rowMaker{

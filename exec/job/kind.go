@@ -4,8 +4,8 @@ package job
 import (
 	"context"
 	"sync"
-	"time"
 
+	"skep/exec/calendar"
 	"skep/exec/column"
 	"skep/exec/exchange"
 	"skep/exec/files"
@@ -17,6 +17,7 @@ import (
 	"skep/internal/codec"
 	"skep/internal/memory"
 	"skep/mrruntime"
+	"skep/sql/sqlerr"
 )
 
 // KindName is the name under which workers register a Kind.
@@ -65,14 +66,17 @@ func (k *Kind) OpenJob(payload []byte, budget *memory.Budget) (mrruntime.JobRunn
 	if err != nil {
 		return nil, err
 	}
-	zone, err := time.LoadLocation(settings.TimeZone)
+	zone, known := calendar.Zone(settings.TimeZone)
+	if !known {
+		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "this worker does not know the time zone %q", settings.TimeZone)
+	}
 	r := &runner{settings: settings, sources: k.sources, budget: budget}
 	r.stages, r.tables = map[mrruntime.StageID]func() (stagePayload, error){}, map[tableKey]*sharedTable{}
 	r.env = function.Env{Now: settings.Now, TimeZone: zone, User: settings.User, Schema: settings.Schema}
 	if !settings.ColumnCache {
 		r.sources.Cache = nil
 	}
-	return r, err
+	return r, nil
 }
 
 // runner holds what a job's tasks share on one worker: decoded plans and broadcast tables.

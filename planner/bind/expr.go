@@ -35,6 +35,9 @@ type step struct {
 	at placed
 	// node has a nil first input. For a Window, its Exprs are the keys of the partition and then of the order.
 	node *logical.Node
+	// args and columns are a generator's.
+	args    []*plan.Expr
+	columns []named
 }
 
 func (b *Binder) newBlock(input relation, outer *scope, clause string) *block {
@@ -173,6 +176,11 @@ var conditionalForms = map[string]struct {
 	}},
 	"nvl2": {3, 3, func(b *Binder, at placed, args []*plan.Expr) *plan.Expr {
 		return b.choose(at, []*plan.Expr{plan.IsNotNull(args[0])}, args[1:])
+	}},
+	// _pg_require(value, sqlstate, message) is the value, and an error where that is NULL. The catalog's macros use it.
+	"_pg_require": {3, 3, func(b *Binder, at placed, args []*plan.Expr) *plan.Expr {
+		failure := b.coerceAll(at, args[1:], []types.Type{types.String, types.String})
+		return plan.Coalesce(args[0], plan.Call(function.Raise, args[0].Type, failure...))
 	}},
 	"nullif": {2, 2, func(b *Binder, at placed, args []*plan.Expr) *plan.Expr {
 		return b.choose(at, []*plan.Expr{b.call(at, "=", args...)}, []*plan.Expr{plan.Null(types.Null), args[0]})

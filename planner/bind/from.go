@@ -2,6 +2,7 @@ package bind
 
 import (
 	"slices"
+	"strings"
 
 	"skep/exec/plan"
 	"skep/planner/logical"
@@ -32,6 +33,10 @@ func (b *Binder) tableFunction(f *ast.TableFunction, outer *scope) relation {
 	alias := f.Alias
 	if alias.Name == "" {
 		alias.Name = f.Call.Name
+	}
+	if strings.HasPrefix(f.Call.Name, "pg_") && len(f.Call.Args) == 0 {
+		// PostgreSQL's functions that list things are system tables here.
+		return b.table(&ast.Table{ObjectName: ast.ObjectName{At: f.At, Parts: []string{"pg_catalog", f.Call.Name}}}).aliased(f, alias)
 	}
 	if f.Call.Name == "read_parquet" {
 		return b.readParquet(f.Call).aliased(f, alias)

@@ -147,7 +147,7 @@ func (k *block) groupBy(s *ast.Select) {
 
 func (k *block) selectList(items []ast.SelectItem) []named {
 	var outputs []named
-	for _, item := range items {
+	for _, item := range k.inLockstep(items) {
 		var columns []named
 		if star, ok := item.Expr.(*ast.Star); ok {
 			columns = k.star(star)

@@ -170,11 +170,18 @@ func (k *block) addGenerator(call *ast.Call, args []*plan.Expr) []named {
 	if k.clause != "" {
 		fail(call, sqlerr.FeatureNotSupported, "%s makes rows, and is not allowed in %s", call.Name, k.clause)
 	}
-	if slices.ContainsFunc(k.steps, func(s *step) bool { return s.node.Op == logical.Generate }) {
+	for _, s := range k.steps {
+		if s.node.Op != logical.Generate {
+			continue
+		}
+		// Equal calls advance together, as in PostgreSQL.
+		if earlier, ok := s.at.(*ast.Call); ok && earlier.Name == call.Name && slices.EqualFunc(s.args, args, (*plan.Expr).Equal) {
+			return slices.Clone(s.columns)
+		}
 		check(call, sqlerr.Unsupported("a second table-generating function in a select list").WithHint("Use LATERAL VIEW."))
 	}
-	generated := k.generate(call, call.Name, args, nil)
-	k.steps = append(k.steps, &step{at: call, node: generated.node})
+	generated := k.generate(call, call.Name, slices.Clone(args), nil)
+	k.steps = append(k.steps, &step{at: call, node: generated.node, args: args, columns: slices.Clone(generated.columns)})
 	return generated.columns
 }
 

@@ -140,3 +140,33 @@ func (*Merge) statement()    {}
 func (*Load) statement()     {}
 func (*Truncate) statement() {}
 func (*Explain) statement()  {}
+
+// Copy is COPY FROM STDIN, or COPY TO STDOUT of a table or a query.
+type Copy struct {
+	At
+	Table   ObjectName
+	Columns []string
+	Query   *Query
+	From    bool
+	Options CopyOptions
+}
+
+// CopyFormat is how COPY lays out rows.
+type CopyFormat uint8
+
+// The formats of COPY.
+const (
+	CopyText CopyFormat = iota
+	CopyCSV
+	CopyBinary
+)
+
+// CopyOptions have their defaults filled in.
+type CopyOptions struct {
+	Format                   CopyFormat
+	Header, QuoteAll         bool
+	Delimiter, Quote, Escape byte
+	Null                     string
+}
+
+func (*Copy) statement() {}

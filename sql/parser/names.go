@@ -31,6 +31,9 @@ var (
 	wordsBeforeBy = words("sort distribute cluster")
 )
 
+// ReservedWords lists the keywords that are names only in quotes.
+func ReservedWords() []string { return strings.Fields(reservedWords) }
+
 func (t *token) isLabel() bool { return t.kind == wordToken || t.kind == quotedToken }
 
 func (t *token) isName() bool { return t.isLabel() && !t.in(reserved) }

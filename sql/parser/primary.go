@@ -114,6 +114,9 @@ func (p *parser) keywordExpr() ast.Expr {
 	case bareFunctions[word] != "" && !next.is("(") && !next.is("."):
 		p.take()
 		return &ast.Call{At: at, Name: bareFunctions[word]}
+	case word == "user" && !p.dialect.HiveFunctions && !next.is("(") && !next.is("."):
+		p.take()
+		return &ast.Call{At: at, Name: "current_user"}
 	case next.is("("):
 		return p.specialCall()
 	}

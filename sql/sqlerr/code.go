@@ -30,6 +30,7 @@ const (
 	ReadOnlyTransaction          Code = "25006"
 	NoActiveTransaction          Code = "25P01"
 	InFailedTransaction          Code = "25P02"
+	IdleInTransactionTimeout     Code = "25P03"
 	InvalidStatementName         Code = "26000"
 	InvalidAuthorization         Code = "28000"
 	InvalidPassword              Code = "28P01"
