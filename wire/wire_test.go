@@ -8,6 +8,7 @@ import (
 	"net"
 	"reflect"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -252,4 +253,31 @@ func BenchmarkSelectOne(b *testing.B) {
 	for b.Loop() {
 		must(conn.Exec(b.Context(), "SELECT 1").ReadAll())
 	}
+}
+
+func TestReadersSeeWholeOverwrites(t *testing.T) {
+	const readers, overwrites = 50, 10
+	s := startServer(t, 0)
+	writer := connect(t, s, "")
+	const overwrite = "INSERT OVERWRITE TABLE t SELECT $1::int, n % 10 FROM generate_series(1, 1000) s(n)"
+	must(writer.Exec(t.Context(), "CREATE TABLE t (version int) PARTITIONED BY (p int)"))
+	must(writer.Exec(t.Context(), overwrite, 0))
+	var group sync.WaitGroup
+	for range readers {
+		conn := connect(t, s, "sslmode=disable")
+		group.Go(func() {
+			for lowest := 0; lowest < overwrites; time.Sleep(20 * time.Millisecond) {
+				var highest, rows int
+				err := conn.QueryRow(t.Context(), "SELECT min(version), max(version), count(*) FROM t").Scan(&lowest, &highest, &rows)
+				if err != nil || lowest != highest || rows != 1000 {
+					t.Errorf("%d rows of versions %d to %d: %v", rows, lowest, highest, err)
+					return
+				}
+			}
+		})
+	}
+	for version := 1; version <= overwrites; version++ {
+		must(writer.Exec(t.Context(), overwrite, version))
+	}
+	group.Wait()
 }
