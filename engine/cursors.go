@@ -25,6 +25,14 @@ func (s *Session) cursor(name string) (*Cursor, error) {
 	return nil, sqlerr.New(sqlerr.InvalidCursorName, "cursor %q does not exist", name)
 }
 
+// CursorResult describes a declared cursor, or is nil.
+func (s *Session) CursorResult(name string) *Result {
+	if cursor := s.cursors[name]; cursor != nil {
+		return cursor.result
+	}
+	return nil
+}
+
 func (x *execution) declareCursor(ctx context.Context, declare *ast.DeclareCursor) (*Result, error) {
 	switch {
 	case x.cursors[declare.Name] != nil:

@@ -153,6 +153,11 @@ func (c *connection) describe(message *pgproto3.Describe) error {
 		c.output.send(description)
 		c.describeResult(statement, nil)
 	case 'P':
+		// In PostgreSQL a declared cursor is a portal, and drivers ask for its columns so.
+		if declared := c.session.Load().CursorResult(message.Name); declared != nil {
+			c.output.send(describeRows(declared.Columns, declared.Style.Hive, nil))
+			return nil
+		}
 		p, err := c.portal(message.Name)
 		if err != nil {
 			return err

@@ -9,7 +9,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"regexp"
 	"strings"
 	"time"
 
@@ -27,6 +26,8 @@ type client struct {
 	rows            *bufio.Writer
 	messages        io.Writer
 	silent, verbose bool
+	// targetFlags send another skep command to the same warehouse.
+	targetFlags []string
 	// showsProgress is set while the last line of messages is a progress line.
 	showsProgress bool
 
@@ -47,6 +48,7 @@ func isTerminal[Stream any](stream Stream) bool {
 
 func openClient(ctx context.Context, t *target, rows, messages io.Writer) (*client, error) {
 	c := &client{rows: bufio.NewWriterSize(rows, 64<<10), messages: messages}
+	c.targetFlags = []string{"--server=" + t.url, "--data=" + t.data}
 	settings := map[string]string{"dialect": dialect.Hive.Name, "application_name": "skep sql"}
 	if isTerminal(messages) {
 		settings["report_progress"] = "on"
@@ -77,32 +79,6 @@ func (c *client) runScript(ctx context.Context, script string) error {
 		line, script = line+strings.Count(statement, "\n"), rest
 	}
 	return nil
-}
-
-var (
-	clientCommand       = regexp.MustCompile(`(?is)^(?:\s|--[^\n]*\n)*(?:(quit|exit)|source\s+(\S.*?))\s*$`)
-	environmentVariable = regexp.MustCompile(`\$\{env:([^${}]+)\}`)
-)
-
-// runCommand handles what is the client's own business, and sends the rest to the server.
-func (c *client) runCommand(ctx context.Context, text string) error {
-	if !parser.NewScript(text).More() {
-		return nil
-	}
-	text = environmentVariable.ReplaceAllStringFunc(text, func(reference string) string {
-		if value, set := os.LookupEnv(environmentVariable.FindStringSubmatch(reference)[1]); set {
-			return value
-		}
-		return reference
-	})
-	switch command := clientCommand.FindStringSubmatch(text); {
-	case command == nil:
-		return c.runStatement(ctx, text)
-	case command[1] != "":
-		return errQuit
-	default:
-		return c.runFile(ctx, command[2])
-	}
 }
 
 func (c *client) runStatement(ctx context.Context, text string) error {

@@ -114,6 +114,16 @@ func TestHiveFlagsAndOutput(t *testing.T) {
 	}
 }
 
+func TestScriptsRunFileCommandsAndPrograms(t *testing.T) {
+	const script = `SET hivevar:folder=/made; dfs -mkdir -p '${folder}/a b'; dfs -ls -C ${folder}; !echo "two  words" ${folder};`
+	if got := sql(t, t.TempDir(), script); got != "/made/a b\ntwo  words /made" {
+		t.Errorf("got %q", got)
+	}
+	if rows, _, status := outcome(skep(t, "sql", "--data", t.TempDir(), "-e", "dfs -rm /missing; SELECT 1")); rows != "" || status != 1 {
+		t.Errorf("a failed command gave %q and exit status %d", rows, status)
+	}
+}
+
 func TestServe(t *testing.T) {
 	data := filepath.Join(t.TempDir(), "a folder")
 	p := startServe(t, data)
