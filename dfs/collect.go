@@ -69,10 +69,10 @@ func isEmpty(state journal.Reader, prefix string) bool {
 
 // collect ends the stagings that no master holds, and deletes the removed blocks that no snapshot sees.
 func (u *upkeep) collect(ctx context.Context) error {
-	view := u.fs.config.Journal.View()
-	if isEmpty(view, stagingPrefix) && isEmpty(view, removedPrefix) && isEmpty(view, leasePrefix) {
+	if !u.fs.HasGarbage() {
 		return nil
 	}
+	view := u.fs.config.Journal.View()
 	masters := u.gatherClaims(ctx)
 	horizon := view.Index()
 	for _, master := range masters {

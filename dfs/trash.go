@@ -56,9 +56,10 @@ func (e *Editor) freeName(base, name string) (string, error) {
 }
 
 // Expunge removes what has been in the principal's trash for longer than keep, and closes its current folder.
-func (e *Editor) Expunge(keep time.Duration) error { return e.expunge(Home(e.who.Name), keep) }
+func (e *Editor) Expunge(keep time.Duration) error { return e.expunge(Home(e.who.Name), keep, 0) }
 
-func (e *Editor) expunge(home string, keep time.Duration) error {
+// expunge closes the current folder only if it has been quiet for a while.
+func (e *Editor) expunge(home string, keep, quiet time.Duration) error {
 	trash, now := trashOf(home), time.UnixMilli(e.now).UTC()
 	folders, err := e.List(trash)
 	if errors.Is(err, ErrNotFound) {
@@ -70,7 +71,7 @@ func (e *Editor) expunge(home string, keep time.Duration) error {
 		since, notCheckpoint := time.Parse(checkpointName, folder.Name())
 		if keep == 0 || notCheckpoint == nil && now.Sub(since) > keep {
 			err = e.Remove(folder.Path, true)
-		} else if _, missing := e.Stat(closed); folder.Name() == "Current" && missing != nil {
+		} else if _, missing := e.Stat(closed); folder.Name() == "Current" && missing != nil && now.Sub(time.UnixMilli(folder.Modified)) >= quiet {
 			err = e.Rename(folder.Path, closed)
 		}
 	}

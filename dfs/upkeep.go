@@ -113,6 +113,12 @@ func (fs *FS) UpkeepOnce(ctx context.Context) error {
 	return errors.Join(u.collect(ctx), u.repair(ctx), u.emptyTrash(ctx))
 }
 
+// HasGarbage reports whether there are stagings or removed blocks for the upkeep to look at.
+func (fs *FS) HasGarbage() bool {
+	view := fs.config.Journal.View()
+	return !isEmpty(view, stagingPrefix) || !isEmpty(view, removedPrefix) || !isEmpty(view, leasePrefix)
+}
+
 func (u *upkeep) resign() {
 	u.fence = 0
 	u.mu.Lock()
@@ -171,16 +177,14 @@ func (u *upkeep) settle(ctx context.Context, worker roster.Worker, store *storeS
 
 func (u *upkeep) emptyTrash(ctx context.Context) error {
 	now := u.fs.config.Clock.Now()
-	if u.trashAt.IsZero() {
-		u.trashAt = now
-	}
-	if now.Sub(u.trashAt) < min(trashEvery, u.config.TrashFor) {
+	every := min(trashEvery, u.config.TrashFor)
+	if now.Sub(u.trashAt) < every {
 		return nil
 	}
 	u.trashAt = now
 	homes, err := NewTree(u.fs.config.Journal.View(), System).Glob("/user/*")
 	for _, home := range homes {
-		err = errors.Join(err, u.fs.Update(ctx, System, func(e *Editor) error { return e.expunge(home.Path, u.config.TrashFor) }))
+		err = errors.Join(err, u.fs.Update(ctx, System, func(e *Editor) error { return e.expunge(home.Path, u.config.TrashFor, every) }))
 	}
 	return err
 }

@@ -193,7 +193,7 @@ func TestFault25FailureAfterRowsWereSent(t *testing.T) {
 			received.Add(1)
 			return nil
 		})
-		if got := strings.Join(rows, " "); resumes && (err != nil || got != retry) || !resumes && (!errors.Is(err, errCannotResume) || got != "0 1") {
+		if got := strings.Join(rows, " "); resumes && (err != nil || got != retry) || !resumes && (fmt.Sprint(err) != "crash" || got != "0 1") {
 			t.Errorf("retry %q: got %q and %v", retry, got, err)
 		}
 	}

@@ -268,7 +268,9 @@ type attempt struct {
 	assignment *assignment
 	// result is set if the attempt committed.
 	result *outcome
-	sent   sentQueue
+	// fault is set if the task itself failed, and not its worker or its input.
+	fault error
+	sent  sentQueue
 }
 
 func (a *attempt) end(result *outcome, err error) {
@@ -285,6 +287,9 @@ func (a *attempt) end(result *outcome, err error) {
 		failure := schedule.Failure{Kind: result.Failure, Err: result.Err}
 		if source := j.attempts[result.Source]; source != nil {
 			failure.Source = source.scheduled
+		}
+		if failure.Kind == schedule.Fault {
+			a.fault = result.Err
 		}
 		scheduler.Failed(a.scheduled, failure)
 	case scheduler.Succeeded(a.scheduled, result.hasOutput()):

@@ -109,8 +109,8 @@ type receiver struct {
 	stage *schedule.Stage
 	task  int
 	// received holds the fingerprints of the task's blocks so far, which a retry must send again, and sender their attempt.
-	received []fingerprint
-	sender   *attempt
+	received         []fingerprint
+	sender, previous *attempt
 }
 
 func (j *job) Stream(spec StageSpec, receive func(Block) error) (StageResult, error) {
@@ -151,16 +151,27 @@ func (r *receiver) next() (Block, error) {
 				return block, nil
 			}
 		case a.sent.taken < len(r.received):
-			m.scheduler.Fail(j.scheduled, errCannotResume)
+			r.cannotResume()
 		default:
 			// Even a task without rows has told the receiver something: that there are none.
 			m.scheduler.Observe(r.stage)
-			r.task, r.received, r.sender = r.task+1, r.received[:0], nil
+			r.task, r.received, r.sender, r.previous = r.task+1, r.received[:0], nil, nil
 			m.scheduler.Advance(r.stage, r.task)
 			m.start(m.dispatch())
 		}
 	}
 	return nil, j.err()
+}
+
+// cannotResume fails the job with what stopped the attempt whose rows were sent, such as a damaged file.
+func (r *receiver) cannotResume() {
+	err := error(errCannotResume)
+	for _, a := range []*attempt{r.previous, r.sender} {
+		if a != nil && a.fault != nil {
+			err = a.fault
+		}
+	}
+	r.job.master.scheduler.Fail(r.job.scheduled, err)
 }
 
 // source returns the attempt of the current task that has committed, or that has blocks waiting.
@@ -178,10 +189,9 @@ func (r *receiver) source() *attempt {
 
 // take returns an attempt's next block, or nil if an earlier attempt has sent it already.
 func (r *receiver) take(a *attempt) Block {
-	scheduler := r.job.master.scheduler
 	if r.sender != a {
-		r.sender = a
-		scheduler.Pin(a.scheduled)
+		r.previous, r.sender = r.sender, a
+		r.job.master.scheduler.Pin(a.scheduled)
 	}
 	if a.sent.full() {
 		r.job.changed.Broadcast()
@@ -193,7 +203,7 @@ func (r *receiver) take(a *attempt) Block {
 		return next.block
 	}
 	if next.fingerprint == (fingerprint{}) || next.fingerprint != r.received[position] {
-		scheduler.Fail(r.job.scheduled, errCannotResume)
+		r.cannotResume()
 	}
 	return nil
 }

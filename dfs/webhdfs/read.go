@@ -163,7 +163,7 @@ func open(r *request) (*Answer, error) {
 	header := r.response.Header()
 	header.Set("Content-Type", "application/octet-stream")
 	header.Set("Content-Length", strconv.FormatInt(length, 10))
-	sent, err := file.CopyRange(r.response, offset, length)
+	sent, err := file.CopyRange(r.transfer(), offset, length)
 	if err != nil && sent > 0 {
 		// The status has gone out, so all that can tell the client is a body cut short.
 		slog.Debug("a download broke off", "path", r.path, "error", err)

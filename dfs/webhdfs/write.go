@@ -19,7 +19,7 @@ func (r *request) createOptions() (dfs.CreateOptions, error) {
 func create(r *request) (*Answer, error) {
 	options, err := r.createOptions()
 	if err == nil {
-		err = r.fs.Create(r.ctx, r.who, r.path, r.http.Body, options)
+		err = r.fs.Create(r.ctx, r.who, r.path, r.transfer(), options)
 	}
 	if err == nil {
 		r.response.Header().Set("Location", (&url.URL{Scheme: "hdfs", Host: r.http.Host, Path: r.path}).String())
@@ -29,7 +29,7 @@ func create(r *request) (*Answer, error) {
 }
 
 func appendTo(r *request) (*Answer, error) {
-	return nil, r.fs.Append(r.ctx, r.who, r.path, r.http.Body)
+	return nil, r.fs.Append(r.ctx, r.who, r.path, r.transfer())
 }
 
 // verdict answers false for the listed refusals, as Hadoop does, and true for success.

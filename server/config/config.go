@@ -109,7 +109,7 @@ func (c *Config) Check(role Role) error {
 		return errors.New("each address in --peers and --join must be HOST:PORT")
 	case role == Worker && len(c.Join) == 0:
 		return errors.New("a worker needs --join with the RPC address of a master")
-	case role == Worker && isLoopback(c.RPC) && slices.ContainsFunc(c.Join, isElsewhere):
+	case role == Worker && c.RPC == "", role == Worker && isLoopback(c.RPC) && slices.ContainsFunc(c.Join, isElsewhere):
 		return errors.New("a worker that joins another machine needs --rpc HOST:PORT, where the other nodes reach it")
 	case role.Is(Master) && len(c.Peers) > 0 && !slices.Contains(c.Peers, c.RPC):
 		return fmt.Errorf("--peers must list every master, and lacks this one's --rpc address, %q", c.RPC)

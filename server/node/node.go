@@ -28,8 +28,9 @@ import (
 const SecretVariable = "SKEP_CLUSTER_SECRET"
 
 const (
-	beatsPerSilence = 5
-	orphanEvery     = 5 * time.Second
+	beatsPerSilence   = 5
+	lastUpkeepTimeout = 2 * time.Second
+	orphanEvery       = 5 * time.Second
 	// The scrubber waits a little after a start, so as not to slow it, and rests between passes.
 	scrubDelay = 5 * time.Minute
 	scrubRest  = 24 * time.Hour
@@ -61,6 +62,7 @@ type Node struct {
 
 	workerMemory atomic.Int64
 
+	started    bool
 	life       context.Context
 	stop       context.CancelFunc
 	background sync.WaitGroup
@@ -82,6 +84,7 @@ func Start(ctx context.Context, options Options) (*Node, error) {
 	if ignored := options.Config.Ignored; len(ignored) > 0 {
 		n.options.Logger.Warn("some of Hadoop's settings have no effect", "ignored", ignored)
 	}
+	n.started = true
 	return n, nil
 }
 
@@ -255,6 +258,15 @@ func (n *Node) tendStore() {
 
 // Close stops the node, and gives up its folder.
 func (n *Node) Close() (err error) {
+	// A command that opens a folder for one statement may end before the first round of upkeep, every time.
+	if n.started && n.RPC.Address() == rpc.Local && n.FS.HasGarbage() {
+		ctx, cancel := context.WithTimeout(n.life, lastUpkeepTimeout)
+		if err := n.FS.UpkeepOnce(ctx); err != nil {
+			n.options.Logger.Debug("some garbage is left for the next start", "error", err)
+		}
+		cancel()
+	}
+	n.started = false
 	n.stop()
 	for i, closer := range slices.Backward(n.closers) {
 		// Closing the journal and the network ends what the background waits for. It must be over before the folder,
