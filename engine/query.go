@@ -32,6 +32,7 @@ func (x *execution) request() planner.Request {
 		ParameterTypes: x.arguments.Types, Parameters: x.arguments.Values,
 		Workers: workers, Slots: slots, Memory: x.engine.config.WorkerMemory(),
 		MaxDynamicPartitions: x.settings.maxDynamicPartitions, NoRewrites: !x.settings.planRewrites,
+		ManyTasks: x.settings.manyTasks, NoBroadcast: !x.settings.broadcastJoins,
 	}
 	if x.authorize(auth.RunProgram, auth.Object{Name: "of a TRANSFORM"}) == nil {
 		request.ProgramFormat = programFormat
@@ -65,6 +66,7 @@ func (x *execution) jobOptions() job.Options {
 	options := job.Options{
 		Name: x.parsed.Text, User: x.client.Principal.Name, Queue: x.settings.queue, Env: x.env(), ColumnCache: x.settings.columnCache,
 		ShuffleToFiles: x.settings.shuffleToFiles, FailFirstAttempts: x.settings.failFirstAttempts,
+		ForceSpill: x.settings.forceSpill, TinyBatches: x.settings.tinyBatches,
 	}
 	const nameLength = 200
 	if options.Name = options.Name[:min(len(options.Name), nameLength)]; x.settings.reportProgress {

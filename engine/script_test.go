@@ -29,9 +29,10 @@ import (
 //
 // Every script also runs with the planner's optional rules off, and with shuffles through files and failing tasks.
 var variants = map[string]map[string]string{
-	"plain":       nil,
-	"no rewrites": {"plan_rewrites": "off", "column_cache": "off"},
-	"faults":      {"shuffle_to_files": "on", "fail_first_attempts": "on"},
+	"plain":        nil,
+	"no rewrites":  {"plan_rewrites": "off", "column_cache": "off"},
+	"faults":       {"shuffle_to_files": "on", "fail_first_attempts": "on"},
+	"tiny batches": {"tiny_batches": "on"},
 }
 
 func TestScripts(t *testing.T) {

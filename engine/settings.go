@@ -29,6 +29,7 @@ type settings struct {
 	queue            string
 
 	columnCache, planRewrites, shuffleToFiles, failFirstAttempts bool
+	forceSpill, tinyBatches, manyTasks, broadcastJoins           bool
 
 	dynamicPartitions, strictPartitions bool
 	maxDynamicPartitions                int
@@ -59,6 +60,10 @@ var knownSettings = []*setting{
 	flag("column_cache", true, "reads through the cache of decoded columns", func(s *settings) *bool { return &s.columnCache }),
 	flag("plan_rewrites", true, "for tests: off skips every optional rule", func(s *settings) *bool { return &s.planRewrites }),
 	flag("shuffle_to_files", false, "for tests: sends every shuffle through files", func(s *settings) *bool { return &s.shuffleToFiles }),
+	flag("force_spill", false, "for tests: makes every operator spill", func(s *settings) *bool { return &s.forceSpill }),
+	flag("tiny_batches", false, "for tests: passes three rows at a time", func(s *settings) *bool { return &s.tinyBatches }),
+	flag("many_tasks", false, "for tests: gives every stage several tasks", func(s *settings) *bool { return &s.manyTasks }),
+	flag("broadcast_joins", true, "off shuffles both sides of every join that has keys", func(s *settings) *bool { return &s.broadcastJoins }),
 	flag("fail_first_attempts", false, "for tests: fails each task once", func(s *settings) *bool { return &s.failFirstAttempts }),
 
 	{name: "mapreduce.job.queuename", apply: setQueue, summary: "the queue of this connection's jobs; empty for the user's own"},

@@ -149,16 +149,28 @@ type Task interface {
 	// Send passes a block to the receiver of a streamed stage.
 	Send(block Block) error
 	AddCounter(name string, amount int64)
+	// NewSpill gives room on the disk for what does not fit in memory.
+	NewSpill() Spill
+}
+
+// Spill is a checksummed scratch file of blocks. It goes away when its attempt ends, if it is not closed before.
+type Spill interface {
+	Write(block Block) error
+	// Len counts the blocks.
+	Len() int
+	Read(index int) (Block, error)
+	Close()
 }
 
 // The counters that the runtime adds to a StageResult.
 const (
-	CounterFailed       = "failed attempts"
-	CounterSpeculative  = "speculative attempts"
-	CounterRecomputed   = "recomputed tasks"
-	CounterNodeLocal    = "node-local attempts"
-	CounterRackLocal    = "rack-local attempts"
-	CounterOffRack      = "off-rack attempts"
-	CounterSpilledBytes = "shuffle bytes spilled"
-	CounterFetchedBytes = "shuffle bytes fetched"
+	CounterFailed             = "failed attempts"
+	CounterSpeculative        = "speculative attempts"
+	CounterRecomputed         = "recomputed tasks"
+	CounterNodeLocal          = "node-local attempts"
+	CounterRackLocal          = "rack-local attempts"
+	CounterOffRack            = "off-rack attempts"
+	CounterSpilledBytes       = "shuffle bytes spilled"
+	CounterOperatorSpillBytes = "operator bytes spilled"
+	CounterFetchedBytes       = "shuffle bytes fetched"
 )

@@ -19,6 +19,7 @@ const roomCheckBytes = 16 << 20
 // one file, whose index and checksums stay in memory. No file outlives the process, so none is synced.
 type output struct {
 	worker *Worker
+	job    *workerJob
 	toFile bool
 	sizes  [][]partitionSize
 
@@ -39,8 +40,8 @@ type storedBlock struct {
 	sum    uint32
 }
 
-func newOutput(w *Worker, assigned *assignment) *output {
-	o := &output{worker: w, toFile: assigned.ShuffleToFiles}
+func newOutput(w *Worker, job *workerJob, assigned *assignment) *output {
+	o := &output{worker: w, job: job, toFile: assigned.ShuffleToFiles}
 	for _, partitions := range assigned.Outputs {
 		o.sizes, o.blocks = append(o.sizes, make([]partitionSize, partitions)), append(o.blocks, make([][]storedBlock, partitions))
 	}
@@ -102,13 +103,18 @@ func (o *output) openForWriting() (vfs.File, error) {
 
 var (
 	errNoRoom     = errors.New("only the disk's reserve is left")
+	errOverShare  = fmt.Errorf("a query may use three quarters of the free room before %w", errNoRoom)
 	encodeBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 )
 
 func (o *output) write(file vfs.File, block Block) (storedBlock, error) {
 	if config := o.worker.config; o.fileSize >= o.roomChecked {
-		if space, err := config.Disk.Space(config.Scratch); err == nil && space.Free < config.Reserve {
+		space, err := config.Disk.Space(config.Scratch)
+		if err == nil && space.Free < config.Reserve {
 			return storedBlock{}, errNoRoom
+		}
+		if used := o.job.scratch.Load(); err == nil && used > (used+space.Free-config.Reserve)/4*3 {
+			return storedBlock{}, errOverShare
 		}
 		o.roomChecked = o.fileSize + roomCheckBytes
 	}
@@ -123,6 +129,7 @@ func (o *output) write(file vfs.File, block Block) (storedBlock, error) {
 		return storedBlock{}, err
 	}
 	o.fileSize += int64(stored.length)
+	o.job.scratch.Add(int64(stored.length))
 	return stored, nil
 }
 
@@ -170,6 +177,8 @@ func (o *output) free() {
 		if err := o.worker.config.Disk.RemoveAll(o.path); err != nil {
 			slog.Warn("cannot delete a shuffle file", "error", err)
 		}
+		o.job.scratch.Add(-o.fileSize)
+		o.path = ""
 	}
 }
 

@@ -17,6 +17,7 @@ type task struct {
 	assigned *assignment
 	output   *output
 	counters map[string]int64
+	spills   []*spill
 
 	// These failures are kept here so that they count however the runner wraps or drops them.
 	inputErr, outputErr error

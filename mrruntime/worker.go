@@ -53,6 +53,8 @@ type Worker struct {
 type workerJob struct {
 	master rpc.Address
 	kind   Kind
+	// scratch is the size of its files.
+	scratch atomic.Int64
 
 	opening sync.Mutex
 	runner  JobRunner
@@ -125,8 +127,11 @@ func (w *Worker) serveRun(ctx context.Context, assigned *assignment) (*outcome, 
 	}
 	j := w.enter(assigned.Job, assigned)
 	defer w.leave(j)
-	t := &task{ctx: ctx, worker: w, job: j, assigned: assigned, output: newOutput(w, assigned)}
+	t := &task{ctx: ctx, worker: w, job: j, assigned: assigned, output: newOutput(w, j, assigned)}
 	report, err := t.run()
+	for _, spill := range t.spills {
+		spill.Close()
+	}
 	if err == nil {
 		// A task that was stopped, or that missed some input, may have ended early without an error.
 		err = cmp.Or(t.inputErr, t.outputErr, ctx.Err())

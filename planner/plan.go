@@ -78,7 +78,9 @@ func planWith(ctx context.Context, request Request, work func(*bind.Binder)) (*S
 	if !request.NoRewrites {
 		q.Apply(model.OrderJoins)
 	}
-	statement.Job = stage.Cut(q, model, stage.Cluster{Workers: request.Workers, Slots: request.Slots, Memory: request.Memory})
+	statement.Job = stage.Cut(q, model, stage.Cluster{
+		Workers: request.Workers, Slots: request.Slots, Memory: request.Memory, ManyTasks: request.ManyTasks, NoBroadcast: request.NoBroadcast,
+	})
 	for _, target := range bound.Targets {
 		write, written := Write{Table: target.Table, Partition: target.Partition}, plan.Target{MaxPartitions: request.MaxDynamicPartitions}
 		if target.Overwrite {

@@ -35,6 +35,8 @@ type Request struct {
 	ProgramFormat func(*ast.RowFormat) (files.TextFormat, error)
 	// NoRewrites skips every optional rule, so that tests can compare answers.
 	NoRewrites bool
+	// ManyTasks and NoBroadcast give small tables the plans of large ones, for the same purpose.
+	ManyTasks, NoBroadcast bool
 }
 
 // Statement is a planned statement.

@@ -46,6 +46,8 @@ type Cache struct {
 	entries map[Key]*list.Element
 	byUse   list.List // of *entry, most recent first
 	size    int64
+	// refused counts the chunks that came while the cache was full.
+	refused int
 }
 
 // NewCache makes an empty cache.
@@ -69,6 +71,20 @@ func (c *Cache) Get(key Key) *Chunk {
 	}
 	c.byUse.MoveToFront(element)
 	return element.Value.(*entry).chunk
+}
+
+// Wants reports whether the next chunk should be decoded for keeping. A full cache takes only a few, so that a scan of
+// more than fits neither pays for packing every chunk nor pushes out all that is there.
+func (c *Cache) Wants() bool {
+	const oneIn, headroom = 16, 4 << 20
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	limit := c.budget.Limit()
+	if room := min(limit/2-c.size, limit-c.budget.Used()); room > min(headroom, limit/16) {
+		return true
+	}
+	c.refused++
+	return c.refused%oneIn == 0
 }
 
 // Put keeps a chunk that will never change, if room can be made for it among the cache's own.

@@ -3,10 +3,13 @@
 package exchange
 
 import (
+	"math/bits"
+
 	"skep/exec/keys"
 	"skep/exec/operator"
 	"skep/exec/plan"
 	"skep/exec/vector"
+	"skep/internal/memory"
 	"skep/mrruntime"
 )
 
@@ -25,41 +28,64 @@ func Copy(in *vector.Batch) Block {
 	return Block{out}
 }
 
-// A block is sent once it has about this many rows or bytes.
+// A block is sent once it has about this many rows, or its share of the writer's memory within these bounds.
 const (
-	blockRows  = 8 * vector.BatchSize
-	blockBytes = 4 << 20
+	blockRows     = 8 * vector.BatchSize
+	minBlockBytes = 32 << 10
+	maxBlockBytes = 4 << 20
 )
 
+// Send takes a full block of a partition, and may keep it.
+type Send func(partition int, rows *vector.Batch) error
+
 type writer struct {
-	spec *plan.Exchange
-	task mrruntime.Task
-	open []*vector.Batch
+	send       Send
+	blockBytes int64
+	account    *memory.Account
+	open       []*vector.Batch
 	// turn is the partition that gets the next block, unless rows are hashed.
 	turn int
 
-	keys   operator.Picker
-	hashes []uint64
-	rows   [][]int32
+	hashed bool
+	// rotation picks other bits of the hash than those that brought the rows to this task.
+	rotation int
+	keys     operator.Picker
+	hashes   []uint64
+	rows     [][]int32
 }
 
-// NewWriter sends rows to the partitions of an output.
-func NewWriter(spec *plan.Exchange, partitions int, task mrruntime.Task) operator.Operator {
-	return &writer{
-		spec: spec, task: task, open: make([]*vector.Batch, partitions), turn: task.Index() % partitions,
-		keys: operator.NewPicker(spec.Keys), rows: make([][]int32, partitions),
+func newWriter(task *operator.Task, hashKeys []plan.Column, partitions int, send Send) *writer {
+	w := &writer{
+		send: send, account: task.Account("a shuffle"), open: make([]*vector.Batch, partitions), turn: task.Env.Task % partitions,
+		hashed: len(hashKeys) > 0 && partitions > 1, keys: operator.NewPicker(hashKeys), rows: make([][]int32, partitions),
 	}
+	if !task.ForceSpill {
+		w.blockBytes = max(min(task.Share()/8/int64(partitions), maxBlockBytes), minBlockBytes)
+	}
+	return w
+}
+
+// NewWriter spreads rows over partitions: by the hash of keys, or if there are none by turns.
+func NewWriter(task *operator.Task, hashKeys []plan.Column, partitions int, send Send) operator.Operator {
+	return newWriter(task, hashKeys, partitions, send)
+}
+
+// NewSlicer is NewWriter for rows that a shuffle may have partitioned by the same keys already.
+func NewSlicer(task *operator.Task, hashKeys []plan.Column, partitions int, send Send) operator.Operator {
+	w := newWriter(task, hashKeys, partitions, send)
+	w.rotation = 16
+	return w
 }
 
 func (w *writer) Push(in *vector.Batch) error {
-	if w.spec.Kind != plan.Hash || len(w.open) == 1 {
+	if !w.hashed {
 		partition := w.turn
 		w.block(partition, in).Append(in)
 		return w.sendIfFull(partition)
 	}
 	w.hashes = keys.Hash(w.hashes, w.keys.Pick(nil, in, nil), in.Len)
 	for row, hash := range w.hashes {
-		partition := keys.Partition(hash, len(w.rows))
+		partition := keys.Partition(bits.RotateLeft64(hash, w.rotation), len(w.rows))
 		w.rows[partition] = append(w.rows[partition], int32(row))
 	}
 	for partition, rows := range w.rows {
@@ -84,28 +110,46 @@ func (w *writer) block(partition int, like *vector.Batch) *vector.Batch {
 
 func (w *writer) sendIfFull(partition int) error {
 	full := w.open[partition]
-	if full.Len <= blockRows-vector.BatchSize && full.Size() < blockBytes {
+	if full.Len <= blockRows-vector.BatchSize && full.Size() < w.blockBytes {
 		return nil
 	}
 	w.open[partition], w.turn = nil, (w.turn+1)%len(w.open)
+	w.account.Overdraw(full.Size() * int64(len(w.open)))
 	next := partition
-	if w.spec.Kind != plan.Hash {
+	if !w.hashed {
 		next = w.turn
 	}
 	// Where one block filled, so will the next: give it its full size at once.
 	for c, column := range w.block(next, full).Columns {
-		column.Reserve(min(blockRows, full.Len+vector.BatchSize), len(full.Columns[c].Data)*9/8)
+		column.Reserve(min(blockRows, full.Len*9/8), len(full.Columns[c].Data)*9/8)
 	}
-	return w.task.Write(w.spec.Output, partition, Block{full})
+	return w.send(partition, full)
 }
 
 func (w *writer) Finish() error {
+	defer w.account.Close()
+	defer clear(w.open)
 	for partition, rest := range w.open {
 		if rest != nil && rest.Len > 0 {
-			if err := w.task.Write(w.spec.Output, partition, Block{rest}); err != nil {
+			if err := w.send(partition, rest); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+type spill struct{ mrruntime.Spill }
+
+// NewSpill keeps batches in the runtime's scratch space.
+func NewSpill(task mrruntime.Task) operator.Spill { return spill{task.NewSpill()} }
+
+func (s spill) Write(rows *vector.Batch) error { return s.Spill.Write(Block{rows}) }
+
+func (s spill) Read(index int) (*vector.Batch, error) {
+	block, err := s.Spill.Read(index)
+	if err != nil {
+		return nil, err
+	}
+	return block.(Block).Batch, nil
 }

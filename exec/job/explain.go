@@ -23,6 +23,8 @@ type StageProfile struct {
 	Steps    []StepProfile
 	Attempts int
 	Elapsed  time.Duration
+	// PeakMemory is that of the task that needed the most, and Spilled counts the bytes that went to disk.
+	PeakMemory, Spilled int64
 }
 
 // profiler charges time to whichever step is running. With no steps it does nothing.
@@ -90,7 +92,7 @@ func Explain(j *plan.Job, result *Result) []string {
 		var profile StageProfile
 		if result != nil && result.Profile != nil {
 			profile = result.Profile[s]
-			head += fmt.Sprintf("  [attempts=%d time=%s]", profile.Attempts, milliseconds(profile.Elapsed))
+			head += fmt.Sprintf("  [attempts=%d time=%s peak_memory=%d spilled=%d]", profile.Attempts, milliseconds(profile.Elapsed), profile.PeakMemory, profile.Spilled)
 		}
 		lines = append(lines, head)
 		for i, step := range j.Describe(s) {

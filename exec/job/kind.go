@@ -11,7 +11,7 @@ import (
 	"skep/exec/files"
 	"skep/exec/format/parquet"
 	"skep/exec/function"
-	"skep/exec/join"
+	"skep/exec/operator"
 	"skep/exec/plan"
 	"skep/exec/scan"
 	"skep/internal/codec"
@@ -24,7 +24,10 @@ import (
 const KindName = "sql"
 
 // Kind runs the tasks of SQL jobs.
-type Kind struct{ sources scan.Sources }
+type Kind struct {
+	sources scan.Sources
+	tables  tableCache
+}
 
 // NewKind reads and writes files through store.
 func NewKind(store files.Store, cache *column.Cache) *Kind {
@@ -40,6 +43,8 @@ type jobPayload struct {
 	StagingToken []byte `cbor:"5,keyasint,omitempty"`
 	ColumnCache  bool   `cbor:"6,keyasint,omitempty"`
 	Profile      bool   `cbor:"7,keyasint,omitempty"`
+	ForceSpill   bool   `cbor:"8,keyasint,omitempty"`
+	TinyBatches  bool   `cbor:"9,keyasint,omitempty"`
 }
 
 type stagePayload struct {
@@ -50,11 +55,12 @@ type stagePayload struct {
 
 // report is what a task tells the driver.
 type report struct {
-	Files    []files.Written `cbor:"1,keyasint,omitempty"`
-	Replaced []int           `cbor:"2,keyasint,omitempty"`
-	Changed  int64           `cbor:"3,keyasint,omitempty"`
-	Notices  []string        `cbor:"4,keyasint,omitempty"`
-	Steps    []StepProfile   `cbor:"5,keyasint,omitempty"`
+	Files      []files.Written `cbor:"1,keyasint,omitempty"`
+	Replaced   []int           `cbor:"2,keyasint,omitempty"`
+	Changed    int64           `cbor:"3,keyasint,omitempty"`
+	Notices    []string        `cbor:"4,keyasint,omitempty"`
+	Steps      []StepProfile   `cbor:"5,keyasint,omitempty"`
+	PeakMemory int64           `cbor:"6,keyasint,omitempty"`
 }
 
 // DecodeBlock implements mrruntime.Kind.
@@ -70,8 +76,9 @@ func (k *Kind) OpenJob(payload []byte, budget *memory.Budget) (mrruntime.JobRunn
 	if !known {
 		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "this worker does not know the time zone %q", settings.TimeZone)
 	}
-	r := &runner{settings: settings, sources: k.sources, budget: budget}
-	r.stages, r.tables = map[mrruntime.StageID]func() (stagePayload, error){}, map[tableKey]*sharedTable{}
+	r := &runner{settings: settings, sources: k.sources, budget: budget, tables: &k.tables}
+	r.stages = map[mrruntime.StageID]func() (stagePayload, error){}
+	k.tables.start(budget)
 	r.env = function.Env{Now: settings.Now, TimeZone: zone, User: settings.User, Schema: settings.Schema}
 	if !settings.ColumnCache {
 		r.sources.Cache = nil
@@ -79,28 +86,16 @@ func (k *Kind) OpenJob(payload []byte, budget *memory.Budget) (mrruntime.JobRunn
 	return r, nil
 }
 
-// runner holds what a job's tasks share on one worker: decoded plans and broadcast tables.
+// runner holds what a job's tasks share on one worker.
 type runner struct {
 	settings jobPayload
 	env      function.Env
 	sources  scan.Sources
 	budget   *memory.Budget
+	tables   *tableCache
 
 	mu     sync.Mutex
 	stages map[mrruntime.StageID]func() (stagePayload, error)
-	tables map[tableKey]*sharedTable
-}
-
-type tableKey struct {
-	id, round int
-	version   uint64
-}
-
-// sharedTable is built by the first task that needs it. A failure is not kept: it may be that attempt's alone.
-type sharedTable struct {
-	mu      sync.Mutex
-	table   *join.Table
-	account *memory.Account
 }
 
 func (r *runner) stage(task mrruntime.Task) (stagePayload, error) {
@@ -115,23 +110,6 @@ func (r *runner) stage(task mrruntime.Task) (stagePayload, error) {
 	return decode()
 }
 
-func (r *runner) sharedTable(key tableKey, build func(*memory.Account) (*join.Table, error)) (*join.Table, error) {
-	r.mu.Lock()
-	shared := r.tables[key]
-	if shared == nil {
-		shared = &sharedTable{account: r.budget.Account("a join")}
-		r.tables[key] = shared
-	}
-	r.mu.Unlock()
-	shared.mu.Lock()
-	defer shared.mu.Unlock()
-	var err error
-	if shared.table == nil {
-		shared.table, err = build(shared.account)
-	}
-	return shared.table, err
-}
-
 func (r *runner) Run(ctx context.Context, task mrruntime.Task) ([]byte, error) {
 	payload, err := r.stage(task)
 	if err != nil {
@@ -139,16 +117,16 @@ func (r *runner) Run(ctx context.Context, task mrruntime.Task) ([]byte, error) {
 	}
 	p := &pipeline{runner: r, runtime: task, stage: payload.Stage, round: payload.Round}
 	p.task.Context, p.task.Env, p.task.Budget = ctx, r.env, r.budget
-	p.task.Env.Task = task.Index()
+	p.task.Env.Task, p.task.ForceSpill = task.Index(), r.settings.ForceSpill
+	p.task.NewSpill = func() operator.Spill { return exchange.NewSpill(task) }
 	defer p.close()
 	if err := p.run(); err != nil {
 		return nil, err
 	}
+	if r.settings.Profile {
+		p.report.PeakMemory = p.task.PeakMemory() + p.sharedBytes
+	}
 	return codec.Encode(p.report), nil
 }
 
-func (r *runner) Close() {
-	for _, shared := range r.tables {
-		shared.account.Close()
-	}
-}
+func (r *runner) Close() { r.tables.drop(func(key tableKey) bool { return key.job == r }) }

@@ -29,6 +29,8 @@ type pipeline struct {
 	// closers end what operators hold, however the task ends.
 	closers []func()
 	report  report
+	// sharedBytes is the size of the broadcast tables in use.
+	sharedBytes int64
 }
 
 func (p *pipeline) close() {
@@ -49,24 +51,44 @@ func (p *pipeline) run() error {
 	steps[last] = p.newSink()
 	for i, spec := range slices.Backward(p.stage.Operators) {
 		var err error
-		if steps[i+1], err = p.newOperator(spec, clock.into(i+2, steps[i+2])); err != nil {
+		if steps[i+1], err = p.newOperator(spec, p.batched(clock.into(i+2, steps[i+2]))); err != nil {
 			return err
 		}
 	}
-	err := clock.time(0, func() error { return p.readSource(clock.into(1, steps[1])) })
+	err := clock.time(0, func() error { return p.readSource(p.batched(clock.into(1, steps[1]))) })
 	for i := 1; i <= last && (err == nil || errors.Is(err, operator.ErrEnough)); i++ {
 		err = clock.time(i, steps[i].Finish)
 	}
 	return err
 }
 
-func (p *pipeline) readAll(input int) ([]*vector.Batch, error) {
-	var blocks []*vector.Batch
-	err := p.runtime.Read(input, func(block mrruntime.Block) error {
-		blocks = append(blocks, block.(exchange.Block).Batch)
-		return nil
-	})
-	return blocks, err
+// tinyBatchRows is odd and small, so that tests meet every boundary between batches.
+const tinyBatchRows = 3
+
+func (p *pipeline) batched(emit operator.Emit) operator.Emit {
+	if !p.settings.TinyBatches {
+		return emit
+	}
+	return func(in *vector.Batch) (err error) {
+		part := vector.NewBatch(in.Types())
+		for from := 0; from < in.Len && err == nil; from += tinyBatchRows {
+			part.Slice(in, from, min(from+tinyBatchRows, in.Len))
+			err = emit(part)
+		}
+		return err
+	}
+}
+
+func (p *pipeline) input(input int) join.Input {
+	return func(visit func(*vector.Batch) error) error {
+		return p.runtime.Read(input, func(block mrruntime.Block) error { return visit(block.(exchange.Block).Batch) })
+	}
+}
+
+func (p *pipeline) output(output int) exchange.Send {
+	return func(partition int, rows *vector.Batch) error {
+		return p.runtime.Write(output, partition, exchange.Block{Batch: rows})
+	}
 }
 
 func (p *pipeline) buildTables() error {
@@ -76,15 +98,14 @@ func (p *pipeline) buildTables() error {
 		i := (turn + p.runtime.Index()) % len(p.built)
 		spec := p.stage.Tables[i]
 		build := func(account *memory.Account) (*join.Table, error) {
-			blocks, err := p.readAll(spec.Input)
-			if err != nil {
-				return nil, err
-			}
-			return join.Build(spec, blocks, account)
+			return join.Build(&p.task, spec, p.input(spec.Input), account)
 		}
 		var err error
 		if spec.Broadcast {
-			p.built[i], err = p.sharedTable(tableKey{id: spec.ID, round: p.round, version: p.runtime.InputVersion(spec.Input)}, build)
+			shared := p.tables.borrow(tableKey{job: p.runner, id: spec.ID, round: p.round, version: p.runtime.InputVersion(spec.Input)})
+			p.closers = append(p.closers, func() { p.tables.giveBack(shared) })
+			p.built[i], err = shared.get(build)
+			p.sharedBytes += shared.size()
 		} else {
 			p.built[i], err = build(p.task.Account("a join"))
 		}
@@ -116,9 +137,8 @@ func (p *pipeline) newOperator(spec plan.Operator, emit operator.Emit) (operator
 	case spec.Window != nil:
 		return window.New(&p.task, spec.Window, emit), nil
 	}
-	return join.NewProbe(&p.task, spec.Join, p.built[spec.Join.Table], emit, func(marks *vector.Batch) error {
-		partition := p.runtime.Index() % p.stage.Outputs[spec.Join.MarksOutput]
-		return p.runtime.Write(spec.Join.MarksOutput, partition, exchange.Block{Batch: marks})
+	return join.NewProbe(&p.task, spec.Join, p.built[spec.Join.Table], p.input(p.stage.Tables[spec.Join.Table].Input), emit, func(marks *vector.Batch) error {
+		return p.output(spec.Join.MarksOutput)(p.runtime.Index()%p.stage.Outputs[spec.Join.MarksOutput], marks)
 	})
 }
 
@@ -127,7 +147,7 @@ func (p *pipeline) newSink() operator.Operator {
 	case sink.Client:
 		return operator.Streaming(func(in *vector.Batch) error { return p.runtime.Send(exchange.Copy(in)) })
 	case sink.Exchange != nil:
-		return exchange.NewWriter(sink.Exchange, p.stage.Outputs[sink.Exchange.Output], p.runtime)
+		return exchange.NewWriter(&p.task, sink.Exchange.Keys, p.stage.Outputs[sink.Exchange.Output], p.output(sink.Exchange.Output))
 	case sink.Write != nil:
 		writer := newTableWriter(&p.task, sink.Write, p.sources.Store.Stage(p.task.Context, p.settings.StagingToken), &p.report)
 		p.closers = append(p.closers, writer.abort)
@@ -162,19 +182,14 @@ func (p *pipeline) readSource(emit operator.Emit) error {
 		}
 		return p.task.EmitAll(rows, emit)
 	case source.BuildRows != nil:
-		bitmaps, err := p.readAll(source.BuildRows.Marks)
-		if err != nil {
-			return err
-		}
 		share, shares := 0, 1
-		if p.stage.Tables[source.BuildRows.Table].Broadcast {
+		if source.BuildRows.Broadcast {
 			share, shares = p.runtime.Index(), p.runtime.Count()
 		}
-		return p.built[source.BuildRows.Table].EmitMarked(&p.task, bitmaps, share, shares, emit)
+		return join.EmitMarked(&p.task, p.input(source.BuildRows.Rows), p.input(source.BuildRows.Marks), share, shares, emit)
 	default:
 		part := vector.NewBatch(source.Shuffle.Types)
-		return p.runtime.Read(source.Shuffle.Input, func(block mrruntime.Block) error {
-			rows := block.(exchange.Block).Batch
+		return p.input(source.Shuffle.Input)(func(rows *vector.Batch) error {
 			return p.task.InParts(rows.Len, func(from, to int) error {
 				part.Slice(rows, from, to)
 				return emit(part)
@@ -187,7 +202,7 @@ func (p *pipeline) scan(spec *plan.Scan, emit operator.Emit) error {
 	var filters []*keys.Filter
 	for _, filter := range spec.KeyFilters {
 		table := p.built[filter.Table]
-		if table.Rows.Len == 0 {
+		if table.Len == 0 {
 			return nil
 		}
 		filters = append(filters, table.Filter(filter.Key))

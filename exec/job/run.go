@@ -24,6 +24,8 @@ type Options struct {
 	// StagingToken is passed to files.Store.Stage.
 	StagingToken                                            []byte
 	ColumnCache, ShuffleToFiles, FailFirstAttempts, Profile bool
+	// ForceSpill and TinyBatches are for tests: they change how the job runs, and never its rows.
+	ForceSpill, TinyBatches bool
 	// Started, if set, gets the job as soon as it runs.
 	Started func(mrruntime.Job)
 }
@@ -73,6 +75,7 @@ func Run(ctx context.Context, cluster mrruntime.Cluster, j *plan.Job, options Op
 		Payload: codec.Encode(jobPayload{
 			Now: env.Now, TimeZone: env.TimeZone.String(), User: env.User, Schema: env.Schema,
 			StagingToken: options.StagingToken, ColumnCache: options.ColumnCache, Profile: options.Profile,
+			ForceSpill: options.ForceSpill, TinyBatches: options.TinyBatches,
 		}),
 	})
 	if err != nil {
@@ -202,21 +205,23 @@ func (d *driver) collect(s int, outcome mrruntime.StageResult) error {
 			d.changed[sink.Replace.Target] += task.Changed
 		}
 		if d.result.Profile != nil {
-			d.result.Profile[s].add(task.Steps)
+			d.result.Profile[s].add(task)
 		}
 	}
 	if d.result.Profile != nil {
 		d.result.Profile[s].Attempts += outcome.Attempts
 		d.result.Profile[s].Elapsed += outcome.Elapsed
+		d.result.Profile[s].Spilled += outcome.Counters[mrruntime.CounterOperatorSpillBytes] + outcome.Counters[mrruntime.CounterSpilledBytes]
 	}
 	return nil
 }
 
-func (p *StageProfile) add(steps []StepProfile) {
+func (p *StageProfile) add(task report) {
+	p.PeakMemory = max(p.PeakMemory, task.PeakMemory)
 	if p.Steps == nil {
-		p.Steps = make([]StepProfile, len(steps))
+		p.Steps = make([]StepProfile, len(task.Steps))
 	}
-	for i, step := range steps {
+	for i, step := range task.Steps {
 		p.Steps[i] = StepProfile{Rows: p.Steps[i].Rows + step.Rows, Bytes: p.Steps[i].Bytes + step.Bytes, Time: p.Steps[i].Time + step.Time}
 	}
 }

@@ -24,6 +24,7 @@ type rowWriter interface {
 
 // tableWriter makes a file for each partition that its task has rows of.
 type tableWriter struct {
+	task    *operator.Task
 	spec    *plan.Write
 	staging files.Staging
 	report  *report
@@ -50,7 +51,7 @@ func (f *openFile) Write(data []byte) (int, error) {
 }
 
 func newTableWriter(task *operator.Task, spec *plan.Write, staging files.Staging, report *report) *tableWriter {
-	return &tableWriter{spec: spec, staging: staging, report: report, account: task.Account("writing a table"), open: []*openFile{nil}}
+	return &tableWriter{task: task, spec: spec, staging: staging, report: report, account: task.Account("writing a table"), open: []*openFile{nil}}
 }
 
 func tooManyPartitions(limit int) error {
@@ -96,7 +97,7 @@ func (w *tableWriter) Push(in *vector.Batch) error {
 
 // makeRoom ends the files that hold the most memory, until the rest have room to grow.
 func (w *tableWriter) makeRoom() error {
-	for w.account.Resize(2*w.buffered) != nil {
+	for w.buffered > 0 && !w.task.Fits(w.account, w.buffered*3/2) {
 		largest := -1
 		for id, file := range w.open {
 			if file != nil && (largest < 0 || file.encoder.Buffered() > w.open[largest].encoder.Buffered()) {

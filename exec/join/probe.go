@@ -11,14 +11,15 @@ import (
 )
 
 type prober struct {
-	task      *operator.Task
-	spec      *plan.Join
-	table     *Table
-	lookup    *lookup
-	emit      operator.Emit
-	emitMarks operator.Emit
+	task   *operator.Task
+	spec   *plan.Join
+	table  *Table
+	lookup *lookup
+	emit   operator.Emit
+	// whole is the table that table is a part of, and passes is then set; otherwise it is table itself.
+	whole  *Table
+	passes *passes
 
-	keys           *expr.Program
 	residual, test *expr.Branch
 	scratch        keys.Scratch
 	ids            []int32
@@ -37,11 +38,41 @@ type prober struct {
 	out      vector.Batch
 }
 
-// NewProbe joins the rows pushed into it to a table. If the build side is marked, emitMarks gets the bitmap at the end.
-func NewProbe(task *operator.Task, spec *plan.Join, table *Table, emit, emitMarks operator.Emit) (operator.Operator, error) {
-	p := &prober{task: task, spec: spec, table: table, lookup: table.lookup(), emit: emit, emitMarks: emitMarks}
+// NewProbe joins the rows pushed into it to a table that was built from read. If the build side is marked, emitMarks
+// gets the bitmap at the end.
+func NewProbe(task *operator.Task, spec *plan.Join, table *Table, read Input, emit, emitMarks operator.Emit) (operator.Operator, error) {
+	keys, err := expr.Compile(task.Env, spec.Keys...)
+	if err != nil {
+		return nil, err
+	}
+	if table.rows == nil {
+		return &slicedJoin{task: task, spec: spec, table: table, read: read, emit: emit, emitMarks: emitMarks, keys: keys, account: task.Account("a join")}, nil
+	}
+	p, err := newProber(task, spec, table, emit)
+	return &residentJoin{prober: p, keys: keys, emitMarks: emitMarks}, err
+}
+
+// residentJoin joins with a table that is in memory.
+type residentJoin struct {
+	*prober
+	keys      *expr.Program
+	emitMarks operator.Emit
+}
+
+func (j *residentJoin) Push(in *vector.Batch) error {
+	keyColumns, err := j.keys.Eval(in)
+	if err != nil {
+		return err
+	}
+	return j.probe(in, keyColumns)
+}
+
+func (j *residentJoin) Finish() error { return emitBitmap(j.marks, j.emitMarks) }
+
+func newProber(task *operator.Task, spec *plan.Join, table *Table, emit operator.Emit) (*prober, error) {
+	p := &prober{task: task, spec: spec, table: table, whole: table, lookup: table.lookup(), emit: emit}
 	if spec.MarksBuild {
-		p.marks = make([]int64, (table.Rows.Len+63)/64)
+		p.marks = make([]int64, (table.Len+63)/64)
 	}
 	var err error
 	if spec.Residual != nil {
@@ -54,31 +85,30 @@ func NewProbe(task *operator.Task, spec *plan.Join, table *Table, emit, emitMark
 			return nil, err
 		}
 	}
-	p.keys, err = expr.Compile(task.Env, spec.Keys...)
-	return p, err
+	return p, nil
 }
 
-func (p *prober) Push(in *vector.Batch) error {
+func (p *prober) probe(in, keyColumns *vector.Batch) (err error) {
 	if p.gathered == nil {
-		p.gathered = make([]vector.Vector, len(in.Columns)+len(p.table.Rows.Columns)+1)
+		p.gathered = make([]vector.Vector, len(in.Columns)+len(p.table.rows.Columns)+1)
 		p.pairs.Columns = make([]*vector.Vector, len(p.gathered))
-	}
-	keyColumns, err := p.keys.Eval(in)
-	if err != nil {
-		return err
 	}
 	p.ids = vector.Resize(p.ids, in.Len)
 	p.lookup.index.Find(keyColumns, p.ids, &p.scratch)
-	p.matched, p.unknown = vector.Resize(p.matched, in.Len), vector.Resize(p.unknown, in.Len)
-	clear(p.matched)
-	clear(p.unknown)
+	if p.passes != nil {
+		p.matched, p.unknown = p.passes.next(in.Len)
+	} else {
+		p.matched, p.unknown = vector.Resize(p.matched, in.Len), vector.Resize(p.unknown, in.Len)
+		clear(p.matched)
+		clear(p.unknown)
+	}
 	if p.lookup.starts == nil {
 		p.pairUnique()
 		err = p.takePairs(in, true)
 	} else {
 		err = p.pairAll(in)
 	}
-	if err != nil {
+	if err != nil || p.passes != nil && !p.passes.last {
 		return err
 	}
 	switch p.spec.Kind {
@@ -231,13 +261,13 @@ func (p *prober) column(in *vector.Batch, column, rows int, probeRows, buildRows
 	case inTable < 0:
 		out.Type = in.Columns[column].Type
 		out.Gather(in.Columns[column], probeRows)
-	case inTable == len(p.table.Rows.Columns):
+	case inTable == len(p.table.rows.Columns):
 		// makeMark has filled it.
 	case buildRows != nil:
 		p.table.gather(out, inTable, buildRows)
 	default:
 		if p.nulls == nil {
-			p.nulls = operator.NullRows(p.table.Rows.Types())
+			p.nulls = operator.NullRows(p.table.rows.Types())
 		}
 		out.Type = p.nulls.Columns[inTable].Type
 		out.Slice(p.nulls.Columns[inTable], 0, rows)
@@ -273,41 +303,11 @@ func (p *prober) makeMark(in, keyColumns *vector.Batch) {
 	mark := &p.gathered[len(p.gathered)-1]
 	mark.Type = types.Boolean
 	mark.Reset(in.Len)
-	nullAware := p.spec.NullAware && p.table.Rows.Len > 0
+	nullAware := p.spec.NullAware && p.whole.Len > 0
 	for row, found := range p.matched {
 		mark.Ints[row] = int64(vector.Bit(found))
-		if !found && (p.unknown[row] || nullAware && (p.table.hasNullKey || keyColumns.Columns[0].IsNull(row))) {
+		if !found && (p.unknown[row] || nullAware && (p.whole.hasNullKey || keyColumns.Columns[0].IsNull(row))) {
 			mark.SetNull(row)
 		}
 	}
-}
-
-func (p *prober) Finish() error {
-	if len(p.marks) == 0 {
-		return nil
-	}
-	return p.emitMarks(&vector.Batch{Len: len(p.marks), Columns: []*vector.Vector{{Type: types.BigInt, Len: len(p.marks), Ints: p.marks}}})
-}
-
-// EmitMarked emits a share of the table's rows, each with whether any of the bitmaps marks it.
-func (t *Table) EmitMarked(task *operator.Task, bitmaps []*vector.Batch, share, shares int, emit operator.Emit) error {
-	marks := make([]int64, (t.Rows.Len+63)/64)
-	for _, bitmap := range bitmaps {
-		for i, word := range bitmap.Columns[0].Ints {
-			marks[i] |= word
-		}
-	}
-	rows, found := vector.NewBatch(t.Rows.Types()), vector.New(types.Boolean)
-	out := &vector.Batch{Columns: append(rows.Columns[:len(rows.Columns):len(rows.Columns)], found)}
-	first := t.Rows.Len * share / shares
-	return task.InParts(t.Rows.Len*(share+1)/shares-first, func(from, to int) error {
-		rows.Slice(t.Rows, first+from, first+to)
-		found.Reset(rows.Len)
-		for i := range found.Ints {
-			row := uint(first + from + i)
-			found.Ints[i] = marks[row/64] >> (row % 64) & 1
-		}
-		out.Len = rows.Len
-		return emit(out)
-	})
 }

@@ -7,16 +7,21 @@ import (
 	"sync"
 
 	"skep/exec/keys"
+	"skep/exec/operator"
 	"skep/exec/plan"
 	"skep/exec/vector"
 	"skep/internal/memory"
-	"skep/sql/sqlerr"
 	"skep/sql/types"
 )
 
 // Table is a join's build side. It never changes, so the tasks of a worker share it.
 type Table struct {
-	Rows *vector.Batch
+	spec plan.JoinTable
+	// Len counts the rows, and bytes is what they take as a table.
+	Len   int
+	bytes int64
+	// rows is nil if they did not fit in memory.
+	rows *vector.Batch
 	// dictionaries has each string column without its NULLs. A probe emits row numbers into it, and copies no string.
 	dictionaries []*vector.Vector
 	hasNullKey   bool
@@ -33,33 +38,58 @@ type lookup struct {
 	starts, members []int32
 }
 
-// indexBytesPerRow is the most that a row costs in slots, ids and chains.
-const indexBytesPerRow = 64
+// Input visits the blocks of a join's build side, in the same order each time.
+type Input func(visit func(*vector.Batch) error) error
 
-// Build joins the blocks of an input into a table.
-func Build(spec plan.JoinTable, blocks []*vector.Batch, account *memory.Account) (*Table, error) {
-	var rows int
-	var size int64
-	for _, block := range blocks {
-		rows, size = rows+block.Len, size+block.Size()
-	}
-	if rows > math.MaxInt32 {
-		return nil, sqlerr.New(sqlerr.ProgramLimitExceeded, "a join's smaller side has more than %d rows in one task", math.MaxInt32)
-	}
-	if err := account.Grow(size + indexBytesPerRow*int64(rows)); err != nil {
+// tableBytes is what a block's rows take in a table, with their slots, ids and chains.
+func tableBytes(block *vector.Batch) int64 { return block.Size() + 32*int64(block.Len) }
+
+// Build reads an input into a table. If the rows do not fit in memory, the table only describes them.
+func Build(task *operator.Task, spec plan.JoinTable, read Input, account *memory.Account) (*Table, error) {
+	summary, fits := &Table{spec: spec}, true
+	var blocks []*vector.Batch
+	err := read(func(block *vector.Batch) error {
+		summary.count(block)
+		if fits = fits && summary.Len < math.MaxInt32 && task.Fits(account, summary.bytes); fits {
+			blocks = append(blocks, block)
+		} else {
+			blocks = nil
+			account.Close()
+		}
+		return nil
+	})
+	if err != nil {
 		return nil, err
 	}
-	t := &Table{Rows: concatenate(spec.Types, blocks, rows), dictionaries: make([]*vector.Vector, len(spec.Types))}
-	for c, column := range t.Rows.Columns {
+	if !fits {
+		return summary, nil
+	}
+	return newTable(spec, blocks), nil
+}
+
+func (t *Table) count(block *vector.Batch) {
+	t.Len, t.bytes = t.Len+block.Len, t.bytes+tableBytes(block)
+	for _, key := range t.spec.Keys {
+		t.hasNullKey = t.hasNullKey || slices.Contains(block.Columns[key].Nulls, true)
+	}
+}
+
+func newTable(spec plan.JoinTable, blocks []*vector.Batch) *Table {
+	t := &Table{spec: spec, dictionaries: make([]*vector.Vector, len(spec.Types))}
+	for _, block := range blocks {
+		t.count(block)
+	}
+	rows := t.Len
+	t.rows = concatenate(spec.Types, blocks, rows)
+	for c, column := range t.rows.Columns {
 		if column.Type.Layout() == types.LayoutBytes {
 			t.dictionaries[c] = &vector.Vector{Type: column.Type, Len: rows, Spans: column.Spans, Data: column.Data}
 		}
 	}
 	keyColumns := &vector.Batch{Len: rows}
 	for k, key := range spec.Keys {
-		column := t.Rows.Columns[key]
+		column := t.rows.Columns[key]
 		keyColumns.Columns = append(keyColumns.Columns, column)
-		t.hasNullKey = t.hasNullKey || slices.Contains(column.Nulls, true)
 		t.filters = append(t.filters, sync.OnceValue(func() *keys.Filter {
 			if spec.NullSafe[k] && slices.Contains(column.Nulls, true) {
 				return nil
@@ -71,7 +101,7 @@ func Build(spec plan.JoinTable, blocks []*vector.Batch, account *memory.Account)
 		}))
 	}
 	t.lookup = sync.OnceValue(func() *lookup { return newLookup(keys.NewIndex(keyColumns, spec.NullSafe)) })
-	return t, nil
+	return t
 }
 
 func concatenate(columnTypes []types.Type, blocks []*vector.Batch, rows int) *vector.Batch {
@@ -133,12 +163,17 @@ func newLookup(index *keys.Index, ids []int32) *lookup {
 	return l
 }
 
-// Filter passes the values of one key. It is nil if NULL is one of them.
-func (t *Table) Filter(key int) *keys.Filter { return t.filters[key]() }
+// Filter passes the values of one key. It is nil if NULL is one of them, or the rows are not in memory.
+func (t *Table) Filter(key int) *keys.Filter {
+	if t.rows == nil {
+		return nil
+	}
+	return t.filters[key]()
+}
 
 // gather makes out the given rows of a column.
 func (t *Table) gather(out *vector.Vector, column int, rows []int32) {
-	source := t.Rows.Columns[column]
+	source := t.rows.Columns[column]
 	out.Type = source.Type
 	if t.dictionaries[column] == nil {
 		out.Gather(source, rows)

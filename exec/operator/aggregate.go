@@ -26,6 +26,8 @@ type aggregator struct {
 	// widths counts each call's input columns.
 	widths []int
 	groups []int32
+	// overflow sorts the states that did not fit in memory, so that they can be merged a few groups at a time.
+	overflow Operator
 }
 
 // NewAggregate groups rows.
@@ -44,6 +46,13 @@ func NewAggregate(task *Task, spec *plan.Aggregate, emit Emit) (Operator, error)
 	var err error
 	if spec.Phase != plan.Final {
 		a.program, err = expr.Compile(task.Env, inputs...)
+	}
+	if spec.Sorted {
+		var columns []plan.Column
+		for _, key := range spec.Keys {
+			columns = append(columns, key.Column)
+		}
+		return Groupwise(task, columns, a), err
 	}
 	return a, err
 }
@@ -99,7 +108,8 @@ func (a *aggregator) Push(in *vector.Batch) (err error) {
 	return nil
 }
 
-// makeRoom reserves enough for the tables to double. A combiner that is refused, or is full, passes on what it has.
+// makeRoom reserves enough for the tables to double. If that is refused, they are emptied: a combiner passes its
+// states on, and a later phase spills them.
 func (a *aggregator) makeRoom() error {
 	var size int64
 	if a.grouper != nil {
@@ -108,23 +118,70 @@ func (a *aggregator) makeRoom() error {
 	for _, accumulator := range a.accumulators {
 		size += accumulator.Size()
 	}
-	err := a.account.Resize(2 * size)
-	if a.spec.Phase != plan.Partial || err == nil && a.groupCount() < maxPartialGroups {
-		return err
+	switch {
+	case a.spec.Sorted:
+		return a.task.Demand(a.account, 2*size)
+	case a.grouper == nil || a.groupCount() == 0:
+		return nil
+	case a.spec.Phase == plan.Partial:
+		if a.groupCount() < maxPartialGroups && a.task.Fits(a.account, 2*size) {
+			return nil
+		}
+		return a.drain(true, a.emit)
+	case a.task.Fits(a.account, 2*size):
+		return nil
+	case a.overflow == nil:
+		if err := a.startOverflow(); err != nil {
+			return err
+		}
 	}
-	err = a.Finish()
-	a.start()
-	a.account.Close()
+	return a.drain(true, a.overflow.Push)
+}
+
+func (a *aggregator) startOverflow() error {
+	merging := &plan.Aggregate{Phase: plan.Final, Calls: a.spec.Calls, Sorted: true}
+	sorting := &plan.Sort{Limit: plan.NoLimit}
+	for i, key := range a.spec.Keys {
+		merging.Keys, sorting.Keys = append(merging.Keys, plan.Ref(plan.Column(i), key.Type)), append(sorting.Keys, plan.SortKey{Column: plan.Column(i)})
+	}
+	merge, err := NewAggregate(a.task, merging, a.emit)
+	a.overflow = chain{Operator: NewSort(a.task, sorting, merge.Push), next: merge}
 	return err
 }
 
+// chain finishes an operator, and then the one that it emits to.
+type chain struct {
+	Operator
+	next Operator
+}
+
+func (c chain) Finish() error {
+	if err := c.Operator.Finish(); err != nil {
+		return err
+	}
+	return c.next.Finish()
+}
+
 func (a *aggregator) Finish() error {
+	if a.overflow == nil {
+		return a.drain(a.spec.Phase == plan.Partial, a.emit)
+	}
+	if err := a.drain(true, a.overflow.Push); err != nil {
+		return err
+	}
+	return a.overflow.Finish()
+}
+
+// drain emits every group's results or states, and forgets them.
+func (a *aggregator) drain(asStates bool, emit Emit) error {
+	defer a.account.Close()
+	defer a.start()
 	outputTypes := plan.TypesOf(a.spec.Keys)
 	var outputs [][]types.Type
 	for i, call := range a.spec.Calls {
 		a.accumulators[i].Grow(a.groupCount())
 		outputs = append(outputs, []types.Type{call.Type})
-		if a.spec.Phase == plan.Partial {
+		if asStates {
 			outputs[i] = a.combiner(i).StateTypes()
 		}
 		outputTypes = append(outputTypes, outputs[i]...)
@@ -140,12 +197,12 @@ func (a *aggregator) Finish() error {
 			results := vector.Batch{Columns: out.Columns[at : at+len(outputs[i])]}
 			results.Reset(out.Len)
 			at += len(outputs[i])
-			if a.spec.Phase == plan.Partial {
+			if asStates {
 				a.combiner(i).State(from, results.Columns)
 			} else if err := accumulator.Final(from, results.Columns[0]); err != nil {
 				return err
 			}
 		}
-		return a.emit(out)
+		return emit(out)
 	})
 }

@@ -2,14 +2,11 @@
 package operator
 
 import (
-	"context"
 	"errors"
 
 	"skep/exec/expr"
-	"skep/exec/function"
 	"skep/exec/plan"
 	"skep/exec/vector"
-	"skep/internal/memory"
 	"skep/sql/types"
 )
 
@@ -26,29 +23,6 @@ type Operator interface {
 // ErrEnough tells earlier steps that no more rows are wanted. It is not a failure.
 var ErrEnough = errors.New("enough rows")
 
-// Task is what the operators of one task share.
-type Task struct {
-	Context context.Context
-	Env     function.Env
-	Budget  *memory.Budget
-
-	accounts []*memory.Account
-}
-
-// Account opens an account that lasts as long as the task.
-func (t *Task) Account(holder string) *memory.Account {
-	account := t.Budget.Account(holder)
-	t.accounts = append(t.accounts, account)
-	return account
-}
-
-// Close frees the task's memory.
-func (t *Task) Close() {
-	for _, account := range t.accounts {
-		account.Close()
-	}
-}
-
 // Streaming is an Operator that holds nothing back.
 type Streaming Emit
 
@@ -57,28 +31,6 @@ func (s Streaming) Push(in *vector.Batch) error { return s(in) }
 
 // Finish implements Operator.
 func (Streaming) Finish() error { return nil }
-
-// EmitAll emits a batch of any length.
-func (t *Task) EmitAll(all *vector.Batch, emit Emit) error {
-	part := vector.NewBatch(all.Types())
-	return t.InParts(all.Len, func(from, to int) error {
-		part.Slice(all, from, to)
-		return emit(part)
-	})
-}
-
-// InParts cuts a number of rows into batches, and stops if the task is canceled.
-func (t *Task) InParts(rows int, visit func(from, to int) error) error {
-	for from := 0; from < rows; from += vector.BatchSize {
-		if err := t.Context.Err(); err != nil {
-			return err
-		}
-		if err := visit(from, min(from+vector.BatchSize, rows)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
 
 // Picker selects some columns and rows of batches.
 type Picker struct {
@@ -165,32 +117,6 @@ func NewLimit(spec *plan.Limit, emit Emit) Operator {
 		}
 		return nil
 	})
-}
-
-// Buffer holds all the rows pushed into it, within an account.
-type Buffer struct {
-	// Rows is nil until the first Push.
-	Rows    *vector.Batch
-	account *memory.Account
-	perRow  int64
-}
-
-// NewBuffer reserves perRow bytes for each row, besides the row itself.
-func NewBuffer(account *memory.Account, perRow int64) Buffer {
-	return Buffer{account: account, perRow: perRow}
-}
-
-// Push copies in.
-func (b *Buffer) Push(in *vector.Batch) error {
-	if b.Rows == nil {
-		b.Rows = vector.NewBatch(in.Types())
-	}
-	// Columns grow by doubling, so on average half as much again is allocated.
-	if err := b.account.Resize(b.Rows.Size()*3/2 + b.perRow*int64(b.Rows.Len+in.Len)); err != nil {
-		return err
-	}
-	b.Rows.Append(in)
-	return nil
 }
 
 // NullRows makes a batch's worth of NULLs of each type.

@@ -4,15 +4,23 @@ import (
 	"skep/exec/order"
 	"skep/exec/plan"
 	"skep/exec/vector"
+	"skep/internal/memory"
 	"skep/sql/types"
 )
 
-// sorter is also top-N: with a limit it trims its buffer now and then, and refuses rows that follow the last one kept.
+// maxRuns is how many spills are merged at once.
+const maxRuns = 200
+
+// sorter spills sorted runs when memory is short, and merges them. It is also top-N: with a limit it trims its buffer now
+// and then, and refuses rows that follow the last one kept.
 type sorter struct {
-	task       *Task
-	spec       *plan.Sort
-	emit       Emit
-	buffer     Buffer
+	task    *Task
+	spec    *plan.Sort
+	emit    Emit
+	account *memory.Account
+	buffer  *vector.Batch
+	runs    []Spill
+
 	trimmed    bool
 	contenders []int32
 	picked     *vector.Batch
@@ -20,30 +28,63 @@ type sorter struct {
 
 // NewSort orders a task's rows.
 func NewSort(task *Task, spec *plan.Sort, emit Emit) Operator {
-	return &sorter{task: task, spec: spec, emit: emit, buffer: NewBuffer(task.Account("a sort"), order.BytesPerRow)}
+	if spec.Limit != plan.NoLimit {
+		emit = NewLimit(&plan.Limit{Count: spec.Limit}, emit).Push
+	}
+	return &sorter{task: task, spec: spec, emit: emit, account: task.Account("a sort")}
 }
 
 func (s *sorter) Push(in *vector.Batch) error {
 	if s.spec.Limit == 0 {
 		return ErrEnough
 	}
+	if s.buffer == nil {
+		s.buffer, s.picked = vector.NewBatch(in.Types()), vector.NewBatch(in.Types())
+	}
+	// Columns grow by doubling, so on average half as much again is allocated.
+	if s.buffer.Len > 0 && !s.task.Fits(s.account, s.buffer.Size()*3/2+order.BytesPerRow*int64(s.buffer.Len)) {
+		if err := s.spill(); err != nil {
+			return err
+		}
+	}
 	if s.trimmed {
 		s.picked.Gather(in, s.contendersIn(in))
 		in = s.picked
 	}
-	if err := s.buffer.Push(in); err != nil {
-		return err
-	}
-	if all := s.buffer.Rows; s.spec.Limit != plan.NoLimit && int64(all.Len-256)/2 > s.spec.Limit {
-		s.buffer.Rows, s.picked, s.trimmed = vector.NewBatch(all.Types()), vector.NewBatch(all.Types()), true
-		s.buffer.Rows.AppendRows(all, order.Rows(all, s.spec.Keys)[:s.spec.Limit])
+	s.buffer.Append(in)
+	if all := s.buffer; s.spec.Limit != plan.NoLimit && int64(all.Len-256)/2 > s.spec.Limit {
+		s.buffer, s.trimmed = vector.NewBatch(all.Types()), true
+		s.buffer.AppendRows(all, order.Rows(all, s.spec.Keys)[:s.spec.Limit])
 	}
 	return nil
 }
 
+func (s *sorter) newRun() Emit {
+	run, block := s.task.NewSpill(), vector.NewBatch(s.buffer.Types())
+	s.runs = append(s.runs, run)
+	return func(rows *vector.Batch) error {
+		block.Reset(0)
+		block.Append(rows)
+		return run.Write(block)
+	}
+}
+
+func (s *sorter) spill() error {
+	if err := emitInOrder(s.task, s.buffer, order.Rows(s.buffer, s.spec.Keys), s.newRun()); err != nil {
+		return err
+	}
+	s.buffer.Reset(0)
+	if s.trimmed = false; len(s.runs) < maxRuns {
+		return nil
+	}
+	full := s.runs
+	s.runs = nil
+	return mergeRuns(s.task, full, s.spec.Keys, s.newRun())
+}
+
 func (s *sorter) contendersIn(in *vector.Batch) []int32 {
 	key, last := s.spec.Keys[0], int(s.spec.Limit-1)
-	column, kept := in.Columns[key.Column], s.buffer.Rows.Columns[key.Column]
+	column, kept := in.Columns[key.Column], s.buffer.Columns[key.Column]
 	s.contenders = vector.Resize(s.contenders, in.Len)
 	n := 0
 	if column.Type.Layout() == types.LayoutInt && column.Nulls == nil && column.Highs == nil && kept.Highs == nil && !kept.IsNull(last) {
@@ -63,17 +104,17 @@ func (s *sorter) contendersIn(in *vector.Batch) []int32 {
 }
 
 func (s *sorter) Finish() error {
-	all := s.buffer.Rows
-	if all == nil {
+	defer s.account.Close()
+	if s.buffer == nil {
 		return nil
 	}
-	rows := order.Rows(all, s.spec.Keys)
-	if s.spec.Limit != plan.NoLimit {
-		rows = rows[:min(int64(len(rows)), s.spec.Limit)]
+	if s.runs == nil {
+		return emitInOrder(s.task, s.buffer, order.Rows(s.buffer, s.spec.Keys), s.emit)
 	}
-	out := vector.NewBatch(all.Types())
-	return s.task.InParts(len(rows), func(from, to int) error {
-		out.Gather(all, rows[from:to])
-		return s.emit(out)
-	})
+	if err := s.spill(); err != nil {
+		return err
+	}
+	s.buffer = nil
+	s.account.Close()
+	return mergeRuns(s.task, s.runs, s.spec.Keys, s.emit)
 }

@@ -56,10 +56,10 @@ func Compare(key plan.SortKey, a *vector.Vector, i int, b *vector.Vector, j int)
 	return order
 }
 
-func compareRows(in *vector.Batch, keys []plan.SortKey, a, b int32) int {
+// CompareRows orders row i of a and row j of b.
+func CompareRows(keys []plan.SortKey, a *vector.Batch, i int, b *vector.Batch, j int) int {
 	for _, key := range keys {
-		column := in.Columns[key.Column]
-		if order := Compare(key, column, int(a), column, int(b)); order != 0 {
+		if order := Compare(key, a.Columns[key.Column], i, b.Columns[key.Column], j); order != 0 {
 			return order
 		}
 	}
@@ -104,7 +104,7 @@ func (s *sorter) byWord(entries []entry, k, depth int) {
 	key := s.keys[k]
 	column := s.in.Columns[key.Column]
 	if column.Type.IsNested() || depth == maxWords {
-		slices.SortStableFunc(entries, func(a, b entry) int { return compareRows(s.in, s.keys[k:], a.row, b.row) })
+		slices.SortStableFunc(entries, func(a, b entry) int { return CompareRows(s.keys[k:], s.in, int(a.row), s.in, int(b.row)) })
 		return
 	}
 	flip := -uint64(vector.Bit(key.Descending))

@@ -32,7 +32,7 @@ func TestRowsAgreesWithAStableSortByComparison(t *testing.T) {
 			keys = append(keys, plan.SortKey{Column: plan.Column(c), Descending: source.IntN(2) == 0, NullsFirst: source.IntN(2) == 0})
 		}
 		want := slices.Clone(vector.AllRows(batch.Len))
-		slices.SortStableFunc(want, func(a, b int32) int { return compareRows(batch, keys, a, b) })
+		slices.SortStableFunc(want, func(a, b int32) int { return CompareRows(keys, batch, int(a), batch, int(b)) })
 		if got := Rows(batch, keys); !slices.Equal(got, want) {
 			t.Fatalf("seed %d, types %v: the order differs", seed, batch.Types())
 		}

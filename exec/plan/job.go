@@ -97,8 +97,9 @@ type Shuffle struct {
 // BuildRows reads a join's build side again, with a last column that says whether each row found a match. The marks
 // are the output of the stages that probed it.
 type BuildRows struct {
-	Table int
-	Marks int
+	Rows, Marks int
+	// Broadcast says that all tasks read the same rows, and so must share them out.
+	Broadcast bool
 }
 
 // JoinTable is a hash table over an input.
@@ -123,9 +124,9 @@ type Sink struct {
 
 // Exchange writes an output of the stage.
 type Exchange struct {
-	Kind   EdgeKind
 	Output int
-	Keys   []Column
+	// Keys is empty unless rows are hashed.
+	Keys []Column
 }
 
 // Write stores rows in new files. The rows hold the stored columns, then the partition columns.

@@ -86,6 +86,8 @@ type Aggregate struct {
 	Phase Phase
 	Keys  []*Expr
 	Calls []AggregateCall
+	// Sorted says that the keys are columns by which the rows are in order. Calls that have no partial state need that.
+	Sorted bool
 }
 
 // AggregateCall is one aggregate or window function. In the Final phase, Args give only types and constants.
@@ -117,7 +119,7 @@ type Sort struct {
 // Limit skips Offset rows, and then passes Count.
 type Limit struct{ Offset, Count int64 }
 
-// Window sorts a task's rows and adds a column for each call.
+// Window adds a column for each call. Its rows come sorted by Partition and then Order.
 type Window struct {
 	Partition []Column
 	Order     []SortKey

@@ -266,8 +266,9 @@ func (s *scanner) readChunk(footer *parquet.File, key column.Key, c, place int) 
 	if s.decoders[c] == nil {
 		s.decoders[c] = decoders.Get().(*parquet.Decoder)
 	}
-	chunk, err := s.decoders[c].Decode(file, footer, key.RowGroup, place, s.spec.Columns[c].Type, s.Cache != nil)
-	if err == nil && s.Cache != nil {
+	keep := s.Cache != nil && s.Cache.Wants()
+	chunk, err := s.decoders[c].Decode(file, footer, key.RowGroup, place, s.spec.Columns[c].Type, keep)
+	if err == nil && keep {
 		s.Cache.Put(key, chunk)
 	}
 	return chunk, err

@@ -7,38 +7,45 @@ import (
 	"skep/exec/aggregate"
 	"skep/exec/expr"
 	"skep/exec/operator"
-	"skep/exec/order"
 	"skep/exec/plan"
 	"skep/exec/vector"
+	"skep/internal/memory"
 )
 
 type windower struct {
-	operator.Buffer
-	task *operator.Task
-	spec *plan.Window
-	emit operator.Emit
+	task    *operator.Task
+	spec    *plan.Window
+	emit    operator.Emit
+	account *memory.Account
 
-	// sorted is the rows in order. Partitions and peers list where each run starts, and then the end of the last.
+	// sorted holds some whole partitions. Partitions and peers list where each run starts, and then the end of the last.
 	sorted            *vector.Batch
 	partitions, peers []int32
 }
 
 // New adds a column for each call.
 func New(task *operator.Task, spec *plan.Window, emit operator.Emit) operator.Operator {
-	perRow := int64(order.BytesPerRow + 32*len(spec.Calls))
-	return &windower{Buffer: operator.NewBuffer(task.Account("a window"), perRow), task: task, spec: spec, emit: emit}
+	return operator.Groupwise(task, spec.Partition, &windower{task: task, spec: spec, emit: emit, account: task.Account("one partition of a window")})
+}
+
+func (w *windower) Push(in *vector.Batch) error {
+	const bytesPerCall = 32
+	if w.sorted == nil {
+		w.sorted = vector.NewBatch(in.Types())
+	}
+	w.sorted.Append(in)
+	return w.task.Demand(w.account, w.sorted.Size()*3/2+int64(bytesPerCall*len(w.spec.Calls)*w.sorted.Len))
 }
 
 func (w *windower) Finish() error {
-	if w.Rows == nil {
+	if w.sorted == nil {
 		return nil
 	}
+	defer w.sorted.Reset(0)
 	var sortKeys []plan.SortKey
 	for _, column := range w.spec.Partition {
 		sortKeys = append(sortKeys, plan.SortKey{Column: column})
 	}
-	w.sorted = vector.NewBatch(w.Rows.Types())
-	w.sorted.Gather(w.Rows, order.Rows(w.Rows, append(sortKeys, w.spec.Order...)))
 	starts := make([]bool, w.sorted.Len+1)
 	starts[0], starts[w.sorted.Len] = true, true
 	w.partitions = w.runs(starts, sortKeys)

@@ -85,6 +85,14 @@ func (a *Account) Resize(bytes int64) error {
 	return nil
 }
 
+// Overdraw sets the reservation even if the budget cannot afford it. It is for the little that a holder cannot do without.
+func (a *Account) Overdraw(bytes int64) {
+	if bytes <= a.held || !a.budget.Reserve(bytes-a.held) {
+		a.budget.used.Add(bytes - a.held)
+	}
+	a.held, a.peak = bytes, max(a.peak, bytes)
+}
+
 // Grow adds to the reservation.
 func (a *Account) Grow(bytes int64) error { return a.Resize(a.held + bytes) }
 

@@ -3,7 +3,6 @@ package rewrite
 import (
 	"slices"
 
-	"skep/exec/aggregate"
 	"skep/exec/expr"
 	"skep/exec/function"
 	"skep/exec/plan"
@@ -74,9 +73,6 @@ func prune(n *logical.Node, needed logical.Set) *logical.Node {
 
 // pruneFiles drops the partitions and files of a scan that cannot have a row that meets its conditions.
 func pruneFiles(q *logical.Query, n *logical.Node) *logical.Node {
-	if n.Op == logical.Aggregate {
-		return countRows(n)
-	}
 	if n.Op != logical.Scan || len(n.Conditions) == 0 {
 		return n
 	}
@@ -156,25 +152,4 @@ func neverNull(n *logical.Node, e *plan.Expr) bool {
 		return false
 	}
 	return slices.ContainsFunc(n.Inputs, func(input *logical.Node) bool { return input.Output().Has(e.Column) && neverNull(input, e) })
-}
-
-// countRows makes count(*) of each count(x) whose x is never NULL. Counts that become alike are computed once.
-func countRows(n *logical.Node) *logical.Node {
-	n = n.Copy()
-	calls, columns := n.Calls, n.Columns
-	n.Calls, n.Columns = nil, nil
-	var count *plan.Expr
-	var copies []plan.Column
-	for i, call := range calls {
-		mayBeNull := func(arg *plan.Expr) bool { return !neverNull(n.Inputs[0], arg) }
-		if call.Func == aggregate.Count && !call.Distinct && call.Filter == nil && !slices.ContainsFunc(call.Args, mayBeNull) {
-			if call.Args = nil; count != nil {
-				copies = append(copies, columns[i])
-				continue
-			}
-			count = plan.Ref(columns[i], call.Type)
-		}
-		n.Calls, n.Columns = append(n.Calls, call), append(n.Columns, columns[i])
-	}
-	return n.Define(copies, slices.Repeat([]*plan.Expr{count}, len(copies)))
 }

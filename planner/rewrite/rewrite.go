@@ -4,7 +4,6 @@ package rewrite
 import (
 	"slices"
 
-	"skep/exec/aggregate"
 	"skep/exec/plan"
 	"skep/planner/logical"
 )
@@ -15,22 +14,26 @@ func Simplify(q *logical.Query) {
 	q.Apply(func(n *logical.Node) *logical.Node { return (&pusher{q: q}).push(n, nil) })
 	pushIntoShared(q)
 	PruneColumns(q)
-	q.Apply(func(n *logical.Node) *logical.Node {
-		return bottomUp(n, func(n *logical.Node) *logical.Node { return splitDistinct(q, pruneFiles(q, n)) })
-	})
+	for _, rule := range []func(*logical.Query, *logical.Node) *logical.Node{pruneFiles, countRows, splitDistinct} {
+		q.Apply(func(n *logical.Node) *logical.Node {
+			return bottomUp(n, func(n *logical.Node) *logical.Node { return rule(q, n) })
+		})
+	}
 }
 
 func bottomUp(n *logical.Node, rule func(*logical.Node) *logical.Node) *logical.Node {
 	return rule(n.MapInputs(func(input *logical.Node) *logical.Node { return bottomUp(input, rule) }))
 }
 
+// costly is true of a node whose rows are worth keeping rather than computing again.
+func costly(n *logical.Node) bool {
+	return n.Op != logical.Scan && n.Op != logical.Filter && n.Op != logical.Compute || n.IsVolatile() ||
+		n.Op == logical.Scan && n.Table.Format.Text != nil
+}
+
 // inlineShared copies a shared plan to its reader if it has only one, or if it is cheaper to run again than to keep.
 func inlineShared(q *logical.Query) {
 	_, readers := q.SharedPlans()
-	costly := func(n *logical.Node) bool {
-		return n.Op != logical.Scan && n.Op != logical.Filter && n.Op != logical.Compute || n.IsVolatile() ||
-			n.Op == logical.Scan && n.Table.Format.Text != nil
-	}
 	inLoop := func(n *logical.Node) bool { return n.Op == logical.LastRound }
 	q.Apply(func(n *logical.Node) *logical.Node {
 		return bottomUp(n, func(n *logical.Node) *logical.Node {
@@ -79,25 +82,4 @@ func definitions(columns []plan.Column, exprs []*plan.Expr) map[plan.Column]*pla
 		defined[column] = exprs[i]
 	}
 	return defined
-}
-
-// splitDistinct turns f(DISTINCT x) into two aggregations, both of which combine map-side, when all calls agree on x.
-func splitDistinct(q *logical.Query, n *logical.Node) *logical.Node {
-	if n.Op != logical.Aggregate || len(n.Calls) == 0 || n.Order != nil {
-		return n
-	}
-	args := n.Calls[0].Args
-	for _, call := range n.Calls {
-		if !call.Distinct || !slices.EqualFunc(aggregate.Inputs(call.AggregateCall), args, (*plan.Expr).Equal) ||
-			slices.ContainsFunc(args, func(e *plan.Expr) bool { return e.Op == plan.OpConst }) {
-			return n
-		}
-	}
-	input, columns := q.Materialize(n.Inputs[0], args...)
-	n = n.Copy(input.Distinct(slices.Concat(n.Keys, columns)))
-	n.Calls = slices.Clone(n.Calls)
-	for i := range n.Calls {
-		n.Calls[i].Distinct, n.Calls[i].Args = false, q.Refs(columns)
-	}
-	return n
 }

@@ -20,6 +20,8 @@ type Cluster struct {
 	Workers, Slots int
 	// Memory is one worker's budget, in bytes.
 	Memory int64
+	// ManyTasks and NoBroadcast are for tests: they give small tables the plans of large ones.
+	ManyTasks, NoBroadcast bool
 }
 
 // A pipe is a stage that can still take more operators.
@@ -233,7 +235,7 @@ func (b *builder) send(f *fragment, kind plan.EdgeKind, keys []plan.Column, part
 	for _, p := range f.pipes {
 		out := p.addOutput(partitions)
 		e.from = append(e.from, out)
-		b.close(p, plan.Sink{Exchange: &plan.Exchange{Kind: kind, Output: out.output, Keys: placeColumns(f.layout, keys)}}, func() string {
+		b.close(p, plan.Sink{Exchange: &plan.Exchange{Output: out.output, Keys: placeColumns(f.layout, keys)}}, func() string {
 			if kind == plan.Hash {
 				return "Shuffle: hash of " + b.names(keys)
 			}
@@ -273,20 +275,26 @@ const (
 	minRowsPerTask   = 8_000
 	rowsPerReducer   = 1_000_000
 	rowsPerMapTask   = 4_000_000
-	maxReducerRounds = 32
+	maxReducerRounds = 64
 	maxMapRounds     = 10_000
 )
 
 // tasks is a number that keeps every slot busy to the end.
 func (b *builder) tasks(rows, rowsPerTask, maxRounds float64) int {
 	slots := float64(b.cluster.Slots)
+	if b.cluster.ManyTasks {
+		return b.cluster.Slots + 1
+	}
 	if rows < minRowsPerTask*slots {
 		return max(1, int(rows/minRowsPerTask))
 	}
 	return int(slots * min(math.Ceil(rows/slots/rowsPerTask), maxRounds))
 }
 
-func (b *builder) reducers(rows float64) int { return b.tasks(rows, rowsPerReducer, maxReducerRounds) }
+func (b *builder) reducers(rows float64) int {
+	const budgetPerRow = 2048
+	return b.tasks(rows, max(min(rowsPerReducer, float64(b.cluster.Memory)/budgetPerRow), minRowsPerTask), maxReducerRounds)
+}
 
 // project makes the fragment's rows the given expressions, under the given ids.
 func (b *builder) project(f *fragment, columns []plan.Column, exprs []*plan.Expr) {

@@ -151,7 +151,7 @@ func (b *builder) partitions(j *hashJoin, layout []plan.Column) int {
 		}
 	}
 	buildRows, probeRows := b.model.Rows(j.build), b.model.Rows(j.probe)
-	tooLarge := buildRows*width > float64(b.cluster.Memory)/16
+	tooLarge := buildRows*width > float64(b.cluster.Memory)/8 || b.cluster.NoBroadcast
 	costlyToCopy := buildRows > rowsPerReducer && buildRows*float64(b.cluster.Workers-1) > buildRows+probeRows
 	if len(j.buildKeys) == 0 || j.nullAware || !tooLarge && !costlyToCopy {
 		return 1
@@ -256,7 +256,7 @@ func (b *builder) buildRows(j *hashJoin, t *table, built []plan.Column, marks ed
 		tasks = b.reducers(b.model.Rows(j.build))
 	}
 	p := b.newPipe(plan.Source{}, tasks, func() string { return "Read the rows of " + t.name + " with their marks" })
-	p.Source.BuildRows = &plan.BuildRows{Table: p.use(t), Marks: p.addInput(marks)}
+	p.Source.BuildRows = &plan.BuildRows{Rows: p.addInput(t.edge), Marks: p.addInput(marks), Broadcast: t.spec.Broadcast}
 	if j.Kind == logical.Mark {
 		return &fragment{pipes: []*pipe{p}, layout: slices.Concat(built, j.Columns)}
 	}

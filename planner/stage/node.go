@@ -108,6 +108,15 @@ func (b *builder) grouped(f *fragment, n *logical.Node) *fragment {
 	return b.shuffle(f, plan.Hash, n.Keys, b.reducers(b.model.Rows(n.Inputs[0])))
 }
 
+// inGroups also sorts the rows, by n's keys and then its order.
+func (b *builder) inGroups(f *fragment, n *logical.Node) *fragment {
+	var order []plan.SortKey
+	for _, key := range n.Keys {
+		order = append(order, plan.SortKey{Column: key})
+	}
+	return b.sort(b.grouped(f, n), append(order, n.Order...), plan.NoLimit)
+}
+
 func (b *builder) sort(f *fragment, order []plan.SortKey, limit int64) *fragment {
 	if len(order) == 0 {
 		return f
@@ -151,7 +160,7 @@ func (b *builder) placeCalls(n *logical.Node, layout []plan.Column) []plan.Windo
 }
 
 func (b *builder) window(n *logical.Node, needed logical.Set, hints []hint) *fragment {
-	f := b.grouped(b.input(n, needed, hints), n)
+	f := b.inGroups(b.input(n, needed, hints), n)
 	spec := &plan.Window{Partition: placeColumns(f.layout, n.Keys), Order: placeOrder(f.layout, n.Order), Calls: b.placeCalls(n, f.layout)}
 	f.add(plan.Operator{Window: spec}, func() string {
 		return fmt.Sprintf("Window %s by [%s] in order [%s]", b.showCalls(n.Calls), b.names(n.Keys), b.showOrder(n.Order))
@@ -171,9 +180,9 @@ func (b *builder) aggregate(n *logical.Node, hints []hint) *fragment {
 		}
 	}
 	if !combines {
-		f = b.sort(b.grouped(b.narrow(f, n.Uses()), n), n.Order, plan.NoLimit)
+		f = b.inGroups(b.narrow(f, n.Uses()), n)
 	}
-	spec := plan.Aggregate{Keys: placeExprs(f.layout, b.q.Refs(n.Keys)...)}
+	spec := plan.Aggregate{Keys: placeExprs(f.layout, b.q.Refs(n.Keys)...), Sorted: !combines}
 	for _, call := range b.placeCalls(n, f.layout) {
 		spec.Calls = append(spec.Calls, call.AggregateCall)
 	}

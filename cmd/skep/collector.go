@@ -1,0 +1,19 @@
+package main
+
+import (
+	"cmp"
+	"runtime/debug"
+
+	"skep/server/config"
+)
+
+// ballast is never touched, so it takes no memory. It keeps the collector from running often while the heap is small.
+var ballast []byte
+
+// tuneCollector holds the heap near the memory budget, which counts live data and not garbage.
+func tuneCollector(memory config.Size) {
+	const runtimeBytes = 64 << 20
+	budget := int64(cmp.Or(memory, config.DefaultMemory()))
+	ballast = make([]byte, min(budget/64, 256<<20))
+	debug.SetMemoryLimit(budget + budget/8 + runtimeBytes + int64(len(ballast)))
+}
