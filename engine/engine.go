@@ -29,11 +29,14 @@ type Config struct {
 	// DataFolder is the server's own folder, which statements may not write to. It may be empty.
 	DataFolder string
 	Logger     *slog.Logger
+	// Settings are what every session starts with.
+	Settings map[string]string
 }
 
 // Engine is the SQL side of one master. It is safe for concurrent use.
 type Engine struct {
 	config   Config
+	defaults *settings
 	store    *metastore.Store
 	files    *storage.Store
 	contents contentsCache
@@ -48,6 +51,10 @@ func New(ctx context.Context, config Config) (*Engine, error) {
 	storage.ServeDisk(node)
 	e := &Engine{config: config, store: metastore.New(config.Journal, config.FS), files: storage.NewStore(config.FS.Client(), node)}
 	e.sessions = map[*Session]struct{}{}
+	var err error
+	if e.defaults, err = initialSettings.withAll(config.Settings); err != nil {
+		return nil, err
+	}
 	if err := e.dropTemporarySchemas(ctx, ""); err != nil {
 		// The DFS may be in safe mode, which must not keep the server from starting.
 		config.Logger.Warn("cannot drop old temporary tables", "error", err)

@@ -56,12 +56,9 @@ type Session struct {
 
 // Connect opens a session, which must be closed.
 func (e *Engine) Connect(client Client) (*Session, error) {
-	defaults := initialSettings
-	for _, name := range slices.Sorted(maps.Keys(client.Settings)) {
-		var err error
-		if defaults, err = defaults.with(name, client.Settings[name]); err != nil {
-			return nil, err
-		}
+	defaults, err := e.defaults.withAll(client.Settings)
+	if err != nil {
+		return nil, err
 	}
 	s := &Session{
 		engine: e, client: client, settings: defaults, defaults: defaults,
@@ -85,6 +82,15 @@ func (s *Session) noteStatement(text string) {
 }
 
 var stateNames = map[State]string{Idle: "idle", InTransaction: "idle in transaction", Failed: "idle in transaction (aborted)"}
+
+func (s *settings) withAll(values map[string]string) (_ *settings, err error) {
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		if s, err = s.with(name, values[name]); err != nil {
+			return nil, err
+		}
+	}
+	return s, nil
+}
 
 // Close rolls back what is not committed and drops the session's temporary tables.
 func (s *Session) Close() {

@@ -112,6 +112,7 @@ func (s *Server) openEngine(ctx context.Context) (err error) {
 	s.users = auth.NewUsers(n.Journal)
 	s.engine, err = engine.New(ctx, engine.Config{
 		Journal: n.Journal, FS: n.FS, Cluster: n.Cluster, WorkerMemory: n.WorkerMemory, DataFolder: s.config.Data, Logger: s.config.Logger,
+		Settings: s.config.Settings,
 	})
 	return err
 }

@@ -41,7 +41,7 @@ func (s *suite) load(name string, engine rig.Engine, format string) error {
 	return err
 }
 
-func prepare(s *suite, server *rig.Skep, scratch string, faults bool, wanted *regexp.Regexp) ([]contender, error) {
+func prepare(s *suite, server *rig.Skep, scratch string, o options, wanted *regexp.Regexp) ([]contender, error) {
 	loader, err := server.Connect("SET column_cache = off")
 	if err == nil {
 		err = s.load(skepCached, loader, "CREATE TABLE %s AS SELECT * FROM read_parquet('file://%s')")
@@ -66,20 +66,27 @@ func prepare(s *suite, server *rig.Skep, scratch string, faults bool, wanted *re
 		}
 		return conn, s.forEachTable(conn, "CREATE VIEW %s AS SELECT * FROM read_parquet('file://%s')")
 	})
-	if faults {
+	if o.faults {
 		add(skepFaults, func() (rig.Engine, error) {
 			return server.Connect("SET shuffle_to_files = on", "SET fail_first_attempts = on")
 		})
 	}
+	openDuckDB := func(path string) (rig.DuckDB, error) {
+		db, err := rig.OpenDuckDB(path)
+		if err == nil && o.memory != "" {
+			err = rig.Run(db, "SET memory_limit = '"+o.memory+"'", "SET temp_directory = '"+scratch+"/spill'")
+		}
+		return db, err
+	}
 	add(duckdbNative, func() (rig.Engine, error) {
-		db, err := rig.OpenDuckDB(scratch + "/native.duckdb")
+		db, err := openDuckDB(scratch + "/native.duckdb")
 		if err == nil {
 			err = s.load(duckdbNative, db, "CREATE TABLE %s AS SELECT * FROM read_parquet('%s'); CHECKPOINT")
 		}
 		return db, err
 	})
 	add(duckdbParquet, func() (rig.Engine, error) {
-		db, err := rig.OpenDuckDB("")
+		db, err := openDuckDB("")
 		if err == nil {
 			err = s.forEachTable(db, "CREATE VIEW %s AS SELECT * FROM read_parquet('%s')")
 		}

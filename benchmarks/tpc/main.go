@@ -15,9 +15,10 @@ import (
 type options struct {
 	suite, scale, data, binary string
 	queries, contenders        string
-	runs                       int
+	keys, memory               string
+	runs, streams              int
 	masters, workers           int
-	faults                     bool
+	faults, heavy              bool
 }
 
 func main() {
@@ -33,6 +34,10 @@ func main() {
 	flag.BoolVar(&o.faults, "faults", false, "add a column with every shuffle in files and every first attempt failed")
 	flag.IntVar(&o.workers, "workers", 0, "add columns for a cluster with this many worker processes")
 	flag.IntVar(&o.masters, "masters", 1, "the masters of that cluster")
+	flag.StringVar(&o.keys, "keys", "", "scramble TPC-H's keys: sparse or strings")
+	flag.StringVar(&o.memory, "memory", "", "a memory limit for both engines, such as 1GiB")
+	flag.IntVar(&o.streams, "streams", 0, "also run TPC-H on this many connections at once")
+	flag.BoolVar(&o.heavy, "heavy", false, "also sort all of lineitem, run a window over it, and write it by day")
 	flag.Parse()
 	if o.data == "" {
 		o.data = fmt.Sprintf("data/%s-%s", o.suite, o.scale)
@@ -62,20 +67,36 @@ func run(o options) error {
 			return err
 		}
 	}
-	server, err := rig.Serve(o.binary, scratch+"/data")
+	if o.keys != "" {
+		if err := suite.scrambleKeys(o.keys, scratch); err != nil {
+			return err
+		}
+	}
+	var flags []string
+	if o.memory != "" {
+		flags = []string{"--memory", o.memory}
+	}
+	server, err := rig.Serve(o.binary, scratch+"/data", flags...)
 	if err != nil {
 		return err
 	}
-	defer server.Stop()
+	defer func() { fmt.Printf("skep: the process held at most %d MiB\n", server.Stop()>>20) }()
 	if err := reportLatency(server); err != nil {
 		return err
 	}
-	contenders, err := prepare(suite, server, scratch, o.faults, contenderFilter)
+	contenders, err := prepare(suite, server, scratch, o, contenderFilter)
 	if err != nil {
 		return err
 	}
 	if o.workers > 0 {
 		return raceWithCluster(o, suite, contenders, scratch, contenderFilter)
 	}
-	return race(suite, contenders, o.runs)
+	err = race(suite, contenders, o.runs)
+	if o.streams > 0 {
+		err = errors.Join(err, reportStreams(suite, server, o.streams))
+	}
+	if o.heavy {
+		err = errors.Join(err, raceHeavy(contenders[0], contenders[len(contenders)-1], scratch))
+	}
+	return err
 }

@@ -58,6 +58,9 @@ func newNodeCommand(name string, role config.Role, summary, more string) *cobra.
 			return err
 		}
 		slog.SetDefault(logger)
+		if role.Is(config.Worker) {
+			tuneCollector(settings.Memory)
+		}
 		return serve(command, server.Config{Config: settings, Role: role, Password: os.Getenv(passwordVariable), Logger: logger})
 	}
 	return command

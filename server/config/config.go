@@ -42,6 +42,8 @@ type Config struct {
 	// Memory is zero for a share of the machine's.
 	Memory                Size
 	Slots, MaxConnections int
+	// Settings are what every connection starts with.
+	Settings map[string]string
 
 	Replication                   int
 	BlockSize, Reserve, ScrubRate Size

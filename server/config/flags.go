@@ -22,6 +22,7 @@ func (c *Config) define(flags *pflag.FlagSet, role Role) {
 	if role.Is(Master) {
 		flags.StringVar(&c.PG, "pg", c.PG, "host:port for Postgres clients")
 		flags.IntVar(&c.MaxConnections, "max-connections", c.MaxConnections, "the most Postgres clients at once")
+		flags.StringToStringVar(&c.Settings, "set", c.Settings, "name=value: a setting that every connection starts with")
 		flags.StringSliceVar(&c.Peers, "peers", c.Peers, "RPC addresses of all the masters")
 		flags.IntVar(&c.Replication, "replication", c.Replication, "replicas that a new file wants")
 		flags.Var(&c.BlockSize, "block-size", "block size of new files")

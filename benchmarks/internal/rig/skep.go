@@ -10,6 +10,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
+	"syscall"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -67,10 +69,15 @@ func Serve(binary, data string, flags ...string) (*Skep, error) {
 	}
 }
 
-// Stop ends the server.
-func (s *Skep) Stop() {
+// Stop ends the server, and gives the most memory that it has held, in bytes.
+func (s *Skep) Stop() int64 {
 	_ = s.process.Process.Kill()
 	_ = s.process.Wait()
+	peak := s.process.ProcessState.SysUsage().(*syscall.Rusage).Maxrss
+	if runtime.GOOS == "darwin" {
+		return peak
+	}
+	return peak << 10
 }
 
 // Conn is a connection over the Postgres wire.
