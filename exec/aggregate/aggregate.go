@@ -154,9 +154,12 @@ func (p *presence) note(groups []int32, values *vector.Vector) {
 		return
 	}
 	p.track()
-	for row := range values.Len {
-		group := groupOf(groups, row)
-		p.seen[group] = p.seen[group] || !values.IsNull(row)
+	seen, nulls := vector.BoolBytes(p.seen), vector.BoolBytes(values.Nulls)
+	for row, null := range nulls {
+		seen[groupOf(groups, row)] |= null ^ 1
+	}
+	for row := len(nulls); row < values.Len; row++ {
+		seen[groupOf(groups, row)] = 1
 	}
 }
 

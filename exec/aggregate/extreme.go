@@ -1,6 +1,7 @@
 package aggregate
 
 import (
+	"cmp"
 	"math"
 
 	"skep/exec/function"
@@ -104,7 +105,7 @@ func (e *extreme) Update(groups []int32, args *vector.Batch) error {
 	column := args.Columns[0]
 	for row := range column.Len {
 		best := &e.best[groupOf(groups, row)]
-		if !column.IsNull(row) && (*best == 0 || vector.Compare(column, row, e.pool, int(*best))*e.direction > 0) {
+		if !column.IsNull(row) && (*best == 0 || e.compare(column, row, int(*best))*e.direction > 0) {
 			*best = int32(e.pool.Len)
 			e.pool.AppendRange(column, row, row+1)
 		}
@@ -113,6 +114,13 @@ func (e *extreme) Update(groups []int32, args *vector.Batch) error {
 		e.dropBeaten()
 	}
 	return nil
+}
+
+func (e *extreme) compare(column *vector.Vector, row, best int) int {
+	if column.Ints != nil && column.Highs == nil && e.pool.Highs == nil {
+		return cmp.Compare(column.Ints[row], e.pool.Ints[best])
+	}
+	return vector.Compare(column, row, e.pool, best)
 }
 
 func (e *extreme) dropBeaten() {

@@ -114,6 +114,8 @@ func (c *counter) Update(groups []int32, args *vector.Batch) error {
 		}
 	case groups == nil:
 		c.counts[0] += int64(args.Len)
+	case len(c.counts) <= fewGroups:
+		countFew(c.counts, groups)
 	default:
 		countRows(c.counts, groups)
 	}
@@ -179,6 +181,8 @@ func (s *exactSum) Update(groups []int32, args *vector.Batch) error {
 		}
 		if groups == nil {
 			s.lows[0], done = addAll(s.lows[0], values)
+		} else if len(s.lows) <= fewGroups && addFew(s.lows, groups, values) {
+			done = len(values)
 		} else {
 			done = addByGroup(s.lows, groups, values)
 		}
@@ -216,6 +220,61 @@ func addByGroup(totals []int64, groups []int32, values []int64) int {
 		*total = next
 	}
 	return len(groups)
+}
+
+// With few groups, neighbouring rows are often in one, and each addition would wait for the last. So there are four
+// sets of totals, which take turns.
+const fewGroups = 64
+
+type lanes [4][fewGroups]int64
+
+func (l *lanes) addTo(totals []int64) {
+	for group := range totals {
+		totals[group] += l[0][group] + l[1][group] + l[2][group] + l[3][group]
+	}
+}
+
+//go:noinline
+func countFew(counts []int64, groups []int32) {
+	var l lanes
+	for ; len(groups) >= 4; groups = groups[4:] {
+		l[0][groups[0]&(fewGroups-1)]++
+		l[1][groups[1]&(fewGroups-1)]++
+		l[2][groups[2]&(fewGroups-1)]++
+		l[3][groups[3]&(fewGroups-1)]++
+	}
+	l.addTo(counts)
+	countRows(counts, groups)
+}
+
+// addFew adds all the values, or reports that they are too large to be sure of and adds none.
+//
+//go:noinline
+func addFew(totals []int64, groups []int32, values []int64) bool {
+	const limit = 1 << 61 / vector.BatchSize
+	var l lanes
+	var outside int64
+	i := 0
+	for values = values[:len(groups)]; i+4 <= len(groups); i += 4 {
+		g, v := groups[i:i+4:i+4], values[i:i+4:i+4]
+		l[0][g[0]&(fewGroups-1)] += v[0]
+		l[1][g[1]&(fewGroups-1)] += v[1]
+		l[2][g[2]&(fewGroups-1)] += v[2]
+		l[3][g[3]&(fewGroups-1)] += v[3]
+		outside |= (v[0] + limit) | (v[1] + limit) | (v[2] + limit) | (v[3] + limit)
+	}
+	for ; i < len(groups); i++ {
+		l[0][groups[i]&(fewGroups-1)] += values[i]
+		outside |= values[i] + limit
+	}
+	for _, total := range totals {
+		outside |= total/(2*vector.BatchSize) + limit
+	}
+	if uint64(outside) >= 2*limit {
+		return false
+	}
+	l.addTo(totals)
+	return true
 }
 
 func (s *exactSum) total(group int) types.Int128 {

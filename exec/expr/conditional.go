@@ -147,26 +147,74 @@ func newAssembly(t types.Type) assembly {
 	return assembly{pool: &vector.Vector{Type: t}, out: &vector.Vector{Type: t}}
 }
 
+// scatters is true of the layouts whose values can be put straight in their places.
+func (a *assembly) scatters() bool {
+	return a.out.Type.Layout() <= types.LayoutFloat
+}
+
 func (a *assembly) start(rows int) {
+	if a.scatters() {
+		a.out.Reset(rows)
+		return
+	}
 	a.pool.Reset(0)
 	a.places = vector.Resize(a.places, rows)
 }
 
 func (a *assembly) add(values *vector.Vector, rows []int32) {
+	if a.scatters() {
+		a.scatter(values, rows)
+		return
+	}
 	for i, row := range rows {
 		a.places[row] = int32(a.pool.Len + i)
 	}
 	a.pool.Append(values)
 }
 
+func (a *assembly) scatter(values *vector.Vector, rows []int32) {
+	switch {
+	case values.Highs != nil || a.out.Highs != nil:
+		for i, row := range rows {
+			a.out.SetWide(int(row), values.Wide(i))
+		}
+	case a.out.Type.IsFloating():
+		scatter(a.out.Floats, values.Floats, rows)
+	default:
+		scatter(a.out.Ints, values.Ints, rows)
+	}
+	if values.Nulls != nil {
+		scatter(a.out.WritableNulls(), values.Nulls, rows)
+	} else if a.out.Nulls != nil {
+		for _, row := range rows {
+			a.out.Nulls[row] = false
+		}
+	}
+}
+
+//go:noinline
+func scatter[T any](out, values []T, rows []int32) {
+	if len(rows) == len(out) {
+		copy(out, values)
+		return
+	}
+	for i, value := range values[:len(rows)] {
+		out[rows[i]] = value
+	}
+}
+
 func (a *assembly) finish() *vector.Vector {
-	a.out.Gather(a.pool, a.places)
+	if !a.scatters() {
+		a.out.Gather(a.pool, a.places)
+	}
 	return a.out
 }
 
 type caseNode struct {
-	branches         []*Branch
-	result           assembly
+	branches []*Branch
+	result   assembly
+	// prefilled says that the last result costs nothing, so all rows get it first and no list of the rest is needed.
+	prefilled        bool
 	taken, remaining []int32
 }
 
@@ -174,6 +222,13 @@ func (n *caseNode) eval(in *vector.Batch) (*vector.Vector, error) {
 	n.result.start(in.Len)
 	n.remaining = vector.Resize(n.remaining, in.Len)
 	rows := vector.AllRows(in.Len)
+	if n.prefilled {
+		values, err := n.branches[len(n.branches)-1].Eval(in, rows)
+		if err != nil {
+			return nil, err
+		}
+		n.result.add(values, rows)
+	}
 	for i := 0; len(rows) > 0; i += 2 {
 		taken, result := rows, n.branches[i]
 		if i+1 < len(n.branches) {
@@ -182,7 +237,11 @@ func (n *caseNode) eval(in *vector.Batch) (*vector.Vector, error) {
 				return nil, err
 			}
 			n.taken = KeepTrue(n.taken, rows, condition)
-			taken, result, rows = n.taken, n.branches[i+1], keepNotTrue(n.remaining, rows, condition)
+			if taken, result = n.taken, n.branches[i+1]; n.prefilled && i+3 == len(n.branches) {
+				rows = nil
+			} else {
+				rows = keepNotTrue(n.remaining, rows, condition)
+			}
 		} else {
 			rows = nil
 		}

@@ -142,7 +142,8 @@ func (p *Program) newNode(e *plan.Expr, args []*slot) (node, error) {
 	}
 	branches, err := compileBranches(p.env, e.Args)
 	if e.Op == plan.OpCase {
-		return &caseNode{branches: branches, result: newAssembly(e.Type)}, err
+		result := newAssembly(e.Type)
+		return &caseNode{branches: branches, result: result, prefilled: result.scatters() && e.Args[len(e.Args)-1].Op < plan.OpCall}, err
 	}
 	return &logicNode{operands: branches, decisive: int64(vector.Bit(e.Op == plan.OpOr)), out: vector.New(types.Boolean)}, err
 }

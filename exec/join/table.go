@@ -181,6 +181,6 @@ func (t *Table) gather(out *vector.Vector, column int, rows []int32) {
 	}
 	copy(out.ResetCodes(len(rows), t.dictionaries[column]), rows)
 	if source.Nulls != nil {
-		vector.GatherSlice(out.WritableNulls(), source.Nulls, rows)
+		out.GatherNulls(source.Nulls, rows)
 	}
 }

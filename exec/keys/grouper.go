@@ -3,6 +3,7 @@ package keys
 import (
 	"math"
 	"math/bits"
+	"slices"
 
 	"skep/exec/vector"
 	"skep/sql/types"
@@ -19,11 +20,7 @@ const (
 	byHash
 )
 
-const (
-	maxDirectSlots = 1 << 22
-	// maxInterned is where a string column without a dictionary stops being worth numbering on its own.
-	maxInterned = 1024
-)
+const maxDirectSlots = 1 << 22
 
 // Grouper numbers the distinct keys that it is shown, from zero. NULL is a key like any other.
 type Grouper struct {
@@ -35,6 +32,10 @@ type Grouper struct {
 	fields []packedField
 	direct []int32
 	hashed wordTable
+
+	memo *codeMemo
+	// memoRows and memoMisses add up all the memos so far.
+	memoRows, memoMisses int
 }
 
 // packedField is a key's digit in a packed word: zero for NULL, else the value less low, plus one.
@@ -43,7 +44,6 @@ type packedField struct {
 	span, stride uint64
 	// seenLow and seenHigh bound the values met; the span is wider, so that it seldom has to grow.
 	seenLow, seenHigh int64
-	strings           *interner
 }
 
 // NewGrouper takes keys of the given types.
@@ -56,8 +56,6 @@ func NewGrouper(keyTypes []types.Type) *Grouper {
 			if len(keyTypes) == 1 {
 				g.form = byRuns
 			}
-		case types.LayoutBytes:
-			g.fields[i].strings = newInterner()
 		default:
 			g.form = byHash
 		}
@@ -73,7 +71,11 @@ func (g *Grouper) Len() int { return g.general.keys.Len }
 
 // Size is the memory in use, in bytes.
 func (g *Grouper) Size() int64 {
-	return g.Keys().Size() + int64(8*len(g.general.slots)+4*len(g.direct)+16*len(g.hashed.slots))
+	size := g.Keys().Size() + int64(8*len(g.general.slots)+4*len(g.direct)+16*len(g.hashed.slots))
+	if g.memo != nil {
+		size += g.memo.size()
+	}
+	return size
 }
 
 // Assign sets each row's group in ids, making new groups as needed.
@@ -92,7 +94,33 @@ func (g *Grouper) Assign(in *vector.Batch, ids []int32) {
 		g.form, g.fields, g.direct, g.hashed = byHash, nil, nil, wordTable{}
 		g.general.indexKeys()
 	}
+	if g.prepareMemo(in) {
+		g.memo.assign(in, ids, g.assignByHash)
+	} else {
+		g.assignByHash(in, ids)
+	}
+}
+
+func (g *Grouper) assignByHash(in *vector.Batch, ids []int32) {
 	g.general.look(in, ids, true, &g.scratch)
+}
+
+// prepareMemo reports whether the batch can go through a memo, and memos have not proved useless.
+func (g *Grouper) prepareMemo(in *vector.Batch) bool {
+	const trialRows, setUpCost = 100_000, 200
+	if !slices.ContainsFunc(in.Columns, func(column *vector.Vector) bool { return column.Dict != nil }) {
+		return false
+	}
+	if g.memo != nil {
+		g.memoRows, g.memoMisses = g.memoRows+g.memo.rows, g.memoMisses+g.memo.misses
+		g.memo.rows, g.memo.misses = 0, 0
+	}
+	if g.memoMisses > trialRows && g.memoMisses > g.memoRows/4*3 {
+		g.memo = nil
+	} else if g.memo == nil || !g.memo.fits(in) {
+		g.memo, g.memoMisses = newCodeMemo(in, g.memo), g.memoMisses+setUpCost
+	}
+	return g.memo != nil
 }
 
 func (g *Grouper) assignRuns(in *vector.Batch, ids []int32) bool {
@@ -129,13 +157,11 @@ func numberRuns(values []int64, previous int64, last int32, ids, created []int32
 }
 
 func (g *Grouper) assignWords(in *vector.Batch, ids []int32) bool {
-	for i, column := range in.Columns {
-		strings := g.fields[i].strings
-		if column.Highs != nil || strings != nil && strings.tooManyFor(column) {
+	for _, column := range in.Columns {
+		if column.Highs != nil {
 			return false
 		}
 	}
-	// Packing may number a whole dictionary, which can outgrow a layout that was just made.
 	for g.direct == nil && 2*(g.Len()+in.Len) > len(g.hashed.slots) || !g.pack(in) {
 		if !g.layOut(in) {
 			return false
@@ -177,30 +203,11 @@ func (g *Grouper) pack(in *vector.Batch) bool {
 	clear(words)
 	for i, column := range in.Columns {
 		field := &g.fields[i]
-		if field.strings != nil && column.Nulls == nil && field.strings.knowsDictionary(column) {
-			if uint64(field.strings.table.keys.Len) > field.span {
-				return false
-			}
-			packCodes(words, column.Codes, field.strings.byCode, field.stride)
-		} else if !packDigits(words, field.integers(column), column.Nulls, field.low, field.span, field.stride) {
+		if !packDigits(words, column.Ints, column.Nulls, field.low, field.span, field.stride) {
 			return false
 		}
 	}
 	return true
-}
-
-func (f *packedField) integers(column *vector.Vector) []int64 {
-	if f.strings != nil {
-		return f.strings.number(column)
-	}
-	return column.Ints
-}
-
-//go:noinline
-func packCodes(words []uint64, codes, ids []int32, stride uint64) {
-	for i, code := range codes[:len(words)] {
-		words[i] += uint64(ids[code]+1) * stride
-	}
 }
 
 //go:noinline
@@ -244,7 +251,7 @@ func (g *Grouper) layOut(in *vector.Batch) bool {
 	if slots <= uint64(max(min(256*g.rows, maxDirectSlots), 16*g.Len())) {
 		g.direct = make([]int32, slots)
 	} else {
-		g.hashed = newWordTable(2*g.Len() + in.Len)
+		g.hashed = newWordTable(g.Len()*3/2 + 2*in.Len)
 	}
 	stored, ids := vector.NewBatch(g.Keys().Types()), make([]int32, min(g.Len(), vector.BatchSize))
 	for from := 0; from < g.Len(); from += vector.BatchSize {
@@ -256,13 +263,6 @@ func (g *Grouper) layOut(in *vector.Batch) bool {
 }
 
 func (f *packedField) cover(column, stored *vector.Vector) bool {
-	if f.strings != nil {
-		f.strings.number(column)
-		if count := uint64(f.strings.table.keys.Len); count > f.span {
-			f.span = 2 * count
-		}
-		return true
-	}
 	for _, v := range []*vector.Vector{column, stored} {
 		low, high := bounds(v)
 		f.seenLow, f.seenHigh = min(f.seenLow, low), max(f.seenHigh, high)

@@ -16,7 +16,7 @@ import (
 const (
 	multiplier = 0x9E3779B97F4A7C15
 	hashSeed   = 0x2D358DCCAA6C78A5
-	nullWord   = 0x8BB84B93962EACC9
+	nullWord   = 0x4BB84B93962EACC9
 )
 
 func mix(hash, word uint64) uint64 {
@@ -32,11 +32,11 @@ func Hash(out []uint64, columns []*vector.Vector, rows int) []uint64 {
 	}
 	for _, column := range columns {
 		switch {
-		case column.Type.Layout() == types.LayoutInt && column.Highs == nil && column.Nulls == nil:
-			mixInts(out, column.Ints)
-		case column.Type.Layout() == types.LayoutBytes && column.Nulls == nil:
+		case column.Type.Layout() == types.LayoutInt && column.Highs == nil:
+			mixInts(out, column.Ints, column.Nulls)
+		case column.Type.Layout() == types.LayoutBytes:
 			column.Flatten()
-			mixBytes(out, column.Spans, column.Data)
+			mixBytes(out, column.Spans, column.Data, column.Nulls)
 		default:
 			for i := range out {
 				out[i] = mix(out[i], word(column, i))
@@ -47,16 +47,23 @@ func Hash(out []uint64, columns []*vector.Vector, rows int) []uint64 {
 }
 
 //go:noinline
-func mixInts(hashes []uint64, values []int64) {
+func mixInts(hashes []uint64, values []int64, nulls []bool) {
 	for i, value := range values[:len(hashes)] {
+		if nulls != nil && nulls[i] {
+			value = nullWord
+		}
 		hashes[i] = mix(hashes[i], uint64(value))
 	}
 }
 
 //go:noinline
-func mixBytes(hashes []uint64, spans []vector.Span, data []byte) {
+func mixBytes(hashes []uint64, spans []vector.Span, data []byte, nulls []bool) {
 	for i, span := range spans[:len(hashes)] {
-		hashes[i] = mix(hashes[i], xxh3.Hash(data[span.Start:span.Start+span.Len]))
+		word := uint64(nullWord)
+		if nulls == nil || !nulls[i] {
+			word = xxh3.Hash(data[span.Start : span.Start+span.Len])
+		}
+		hashes[i] = mix(hashes[i], word)
 	}
 }
 
@@ -95,12 +102,14 @@ func Partition(hash uint64, n int) int { return int((hash >> 32) * uint64(n) >> 
 // splitEqual keeps, in place, each row whose value equals stored[ids[row]], and appends the others to unequal.
 func splitEqual(rows, unequal []int32, values, stored *vector.Vector, ids []int32) (_, _ []int32) {
 	n := 0
-	plain := values.Nulls == nil && stored.Nulls == nil && values.Highs == nil && stored.Highs == nil
+	plain := values.Highs == nil && stored.Highs == nil
 	layout := values.Type.Layout()
 	values.Flatten()
 	for _, row := range rows {
 		var equal bool
 		switch id := ids[row]; {
+		case values.IsNull(int(row)) || stored.IsNull(int(id)):
+			equal = values.IsNull(int(row)) == stored.IsNull(int(id))
 		case plain && layout == types.LayoutInt:
 			equal = values.Ints[row] == stored.Ints[id]
 		case plain && layout == types.LayoutBytes:

@@ -45,8 +45,11 @@ func randomKeys(r *rand.Rand, chosen []int, rows int) *vector.Batch {
 			}
 		}
 		if column.Type.IsText() && r.IntN(2) == 0 {
-			coded := &vector.Vector{Type: column.Type}
-			copy(coded.ResetCodes(rows, &vector.Vector{Type: column.Type, Len: rows, Spans: column.Spans, Data: column.Data}), vector.AllRows(rows))
+			coded, entries := &vector.Vector{Type: column.Type}, 1+r.IntN(1<<r.IntN(13))
+			for row := range coded.ResetCodes(rows, &vector.Vector{Type: column.Type, Len: rows, Spans: column.Spans, Data: column.Data}) {
+				// Two such columns start with the same codes, and may then part.
+				coded.Codes[row] = int32(row % max(entries, min(rows, 2500)*vector.Bit(row < 3000)))
+			}
 			coded.Nulls, column = column.Nulls, coded
 		}
 		batch.Columns = append(batch.Columns, column)
@@ -64,9 +67,9 @@ func spell(b *vector.Batch, row int) (key string, hasNull bool) {
 }
 
 func TestGrouperNumbersKeysAsAMapDoes(t *testing.T) {
-	for seed := range uint64(60) {
+	for seed := range uint64(120) {
 		r := rand.New(rand.NewPCG(seed, 1))
-		all := randomKeys(r, chooseShapes(r), 7000)
+		all := randomKeys(r, chooseShapes(r), 4500)
 		g, part, known := NewGrouper(all.Types()), vector.NewBatch(all.Types()), map[string]int32{}
 		for from := 0; from < all.Len; from += part.Len {
 			part.Slice(all, from, min(all.Len, from+1+r.IntN(vector.BatchSize)))

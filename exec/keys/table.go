@@ -64,6 +64,7 @@ func (t *table) look(in *vector.Batch, ids []int32, insert bool, s *Scratch) {
 	for i, hash := range s.words {
 		s.places[i] = uint32(hash)
 	}
+	t.warm(s.words)
 	s.pending = append(s.pending[:0], vector.AllRows(in.Len)...)
 	for len(s.pending) > 0 {
 		t.probe(ids, insert, s)
@@ -124,6 +125,7 @@ func newWordTable(count int) wordTable {
 func (t *wordTable) insert(words []uint64, ids []int32, count int32, created []int32) []int32 {
 	slots, mask, shift := t.slots, uint64(len(t.slots)-1), t.shift&63
 	ids = ids[:len(words)]
+	t.warm(words)
 	for i, word := range words {
 		at := scatter(word) >> shift
 		for slots[at].next != 0 && slots[at].word != word {
@@ -143,6 +145,7 @@ func (t *wordTable) insert(words []uint64, ids []int32, count int32, created []i
 func (t *wordTable) find(words []uint64, ids []int32) {
 	slots, mask, shift := t.slots, uint64(len(t.slots)-1), t.shift&63
 	ids = ids[:len(words)]
+	t.warm(words)
 	for i, word := range words {
 		at := scatter(word) >> shift
 		for slots[at].word != word && slots[at].next != 0 {
@@ -150,6 +153,31 @@ func (t *wordTable) find(words []uint64, ids []int32) {
 		}
 		ids[i] = slots[at].next - 1
 	}
+}
+
+// cachedBytes is the size of table that is likely to be in the processor's own cache.
+const cachedBytes = 512 << 10
+
+// warm reads each word's first slot. With no branch between them the reads overlap, where those of a search cannot.
+//
+//go:noinline
+func (t *wordTable) warm(words []uint64) (sum int32) {
+	if 16*len(t.slots) > cachedBytes {
+		for _, word := range words {
+			sum += t.slots[scatter(word)>>(t.shift&63)].next
+		}
+	}
+	return sum
+}
+
+//go:noinline
+func (t *table) warm(hashes []uint64) (sum uint64) {
+	if 8*len(t.slots) > cachedBytes {
+		for _, hash := range hashes {
+			sum += t.slots[hash&uint64(len(t.slots)-1)]
+		}
+	}
+	return sum
 }
 
 // scatter has its own multiplier, because a reducer's keys all share the upper bits of Hash.

@@ -13,6 +13,9 @@ import (
 // maxPartialGroups bounds a combiner's table, which is emptied when it is full.
 const maxPartialGroups = 1 << 20
 
+// trialRows is how long a combiner that expects many groups waits to see whether rows do combine.
+const trialRows = 20_000
+
 type aggregator struct {
 	task    *Task
 	spec    *plan.Aggregate
@@ -28,6 +31,12 @@ type aggregator struct {
 	groups []int32
 	// overflow sorts the states that did not fit in memory, so that they can be merged a few groups at a time.
 	overflow Operator
+	// rows counts those in the tables. Once combining has proved useless, every row is passed on as a group of its own.
+	rows    int
+	passing bool
+
+	out         *vector.Batch
+	outIsStates bool
 }
 
 // NewAggregate groups rows.
@@ -62,16 +71,19 @@ func (a *aggregator) combiner(call int) aggregate.Combiner {
 }
 
 func (a *aggregator) start() {
-	a.accumulators = a.accumulators[:0]
+	a.accumulators, a.rows = a.accumulators[:0], 0
 	for _, call := range a.spec.Calls {
 		a.accumulators = append(a.accumulators, aggregate.NewCall(call))
 	}
-	if len(a.spec.Keys) > 0 {
+	if len(a.spec.Keys) > 0 && !a.passing {
 		a.grouper = keys.NewGrouper(plan.TypesOf(a.spec.Keys))
 	}
 }
 
 func (a *aggregator) groupCount() int {
+	if a.passing {
+		return a.rows
+	}
 	if a.grouper == nil {
 		return 1
 	}
@@ -88,9 +100,12 @@ func (a *aggregator) Push(in *vector.Batch) (err error) {
 		}
 	}
 	at := len(a.spec.Keys)
-	if a.grouper != nil {
+	keyColumns := &vector.Batch{Len: in.Len, Columns: in.Columns[:at]}
+	if a.rows += in.Len; a.passing {
+		a.groups = vector.AllRows(in.Len)
+	} else if a.grouper != nil {
 		a.groups = vector.Resize(a.groups, in.Len)
-		a.grouper.Assign(&vector.Batch{Len: in.Len, Columns: in.Columns[:at]}, a.groups)
+		a.grouper.Assign(keyColumns, a.groups)
 	}
 	args := &vector.Batch{Len: in.Len}
 	for i, accumulator := range a.accumulators {
@@ -105,7 +120,14 @@ func (a *aggregator) Push(in *vector.Batch) (err error) {
 			return err
 		}
 	}
-	return nil
+	if a.passing {
+		return a.emitGroups(keyColumns, true, a.emit)
+	}
+	if a.spec.ManyGroups && a.rows > trialRows && a.groupCount() > a.rows/10*9 {
+		err = a.drain(true, a.emit)
+		a.passing, a.grouper = true, nil
+	}
+	return err
 }
 
 // makeRoom reserves enough for the tables to double. If that is refused, they are emptied: a combiner passes its
@@ -175,6 +197,13 @@ func (a *aggregator) Finish() error {
 // drain emits every group's results or states, and forgets them.
 func (a *aggregator) drain(asStates bool, emit Emit) error {
 	defer a.account.Close()
+	if a.grouper == nil {
+		return a.emitGroups(nil, asStates, emit)
+	}
+	return a.emitGroups(a.grouper.Keys(), asStates, emit)
+}
+
+func (a *aggregator) emitGroups(groupKeys *vector.Batch, asStates bool, emit Emit) error {
 	defer a.start()
 	outputTypes := plan.TypesOf(a.spec.Keys)
 	var outputs [][]types.Type
@@ -186,12 +215,15 @@ func (a *aggregator) drain(asStates bool, emit Emit) error {
 		}
 		outputTypes = append(outputTypes, outputs[i]...)
 	}
-	out := vector.NewBatch(outputTypes)
+	if a.out == nil || asStates != a.outIsStates {
+		a.out, a.outIsStates = vector.NewBatch(outputTypes), asStates
+	}
+	out := a.out
 	return a.task.InParts(a.groupCount(), func(from, to int) error {
 		out.Len = to - from
 		at := len(a.spec.Keys)
 		for k, column := range out.Columns[:at] {
-			column.Slice(a.grouper.Keys().Columns[k], from, to)
+			column.Slice(groupKeys.Columns[k], from, to)
 		}
 		for i, accumulator := range a.accumulators {
 			results := vector.Batch{Columns: out.Columns[at : at+len(outputs[i])]}

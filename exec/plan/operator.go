@@ -88,6 +88,8 @@ type Aggregate struct {
 	Calls []AggregateCall
 	// Sorted says that the keys are columns by which the rows are in order. Calls that have no partial state need that.
 	Sorted bool
+	// ManyGroups says that a Partial phase may well find nearly a group for each row.
+	ManyGroups bool
 }
 
 // AggregateCall is one aggregate or window function. In the Final phase, Args give only types and constants.

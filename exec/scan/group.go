@@ -54,7 +54,7 @@ func (g *group) fetch(column int, rows []int32) error {
 	if chunk.Nulls != nil && contiguous {
 		out.Nulls = chunk.Nulls[first : first+len(rows)]
 	} else if chunk.Nulls != nil {
-		vector.GatherSlice(out.WritableNulls(), chunk.Nulls, rows)
+		out.GatherNulls(chunk.Nulls, rows)
 	}
 	return nil
 }
@@ -74,13 +74,16 @@ func unpack[W int32 | int64](out []W, chunk *column.Chunk, base W, rows []int32,
 func unpackCodes[W int32 | int64, T code](out []W, codes []T, base W, rows []int32, contiguous bool) {
 	out = out[:len(rows)]
 	if contiguous {
-		for i, value := range codes[rows[0]:][:len(out)] {
-			out[i] = base + W(value)
-		}
+		widen(out, codes[rows[0]:], base)
 		return
 	}
-	for i, row := range rows {
-		out[i] = base + W(codes[row])
+	i := 0
+	for ; i+4 <= len(rows); i += 4 {
+		r, o := rows[i:i+4:i+4], out[i:i+4:i+4]
+		o[0], o[1], o[2], o[3] = base+W(codes[r[0]]), base+W(codes[r[1]]), base+W(codes[r[2]]), base+W(codes[r[3]])
+	}
+	for ; i < len(rows); i++ {
+		out[i] = base + W(codes[rows[i]])
 	}
 }
 

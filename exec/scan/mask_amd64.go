@@ -44,3 +44,29 @@ func maskedRows(out []int32, mask []uint64) int {
 	}
 	return maskedRowsGeneric(out, mask)
 }
+
+// hasFastMasks says whether testing every row of a mask beats testing the listed rows.
+var hasFastMasks = cpu.X86.HasAVX2
+
+//go:noescape
+func maskBitmapAVX2(mask *uint64, codes unsafe.Pointer, words int, offset, lastBit uint32, bitmap *uint64, codeBytes int)
+
+func maskBitmap[T code](mask []uint64, codes []T, offset uint32, bitmap []uint64) {
+	if words := len(codes) / 64; cpu.X86.HasAVX2 && words > 0 {
+		maskBitmapAVX2(&mask[:words][0], unsafe.Pointer(&codes[0]), words, offset, uint32(64*len(bitmap)-1), &bitmap[0], int(unsafe.Sizeof(codes[0])))
+		mask, codes = mask[words:], codes[words*64:]
+	}
+	maskBitmapGeneric(mask, codes, offset, bitmap)
+}
+
+//go:noescape
+func widenAVX2(out, codes unsafe.Pointer, blocks int, base int64, outBytes, codeBytes int)
+
+func widen[W int32 | int64, T code](out []W, codes []T, base W) {
+	const block = 16
+	if blocks := len(out) / block; cpu.X86.HasAVX2 && blocks > 0 {
+		widenAVX2(unsafe.Pointer(&out[0]), unsafe.Pointer(&codes[:len(out)][0]), blocks, int64(base), int(unsafe.Sizeof(base)), int(unsafe.Sizeof(codes[0])))
+		out, codes = out[blocks*block:], codes[blocks*block:]
+	}
+	widenGeneric(out, codes, base)
+}

@@ -117,3 +117,107 @@ loop:
 	MOVQ DX, ret+32(FP)
 	VZEROUPPER
 	RET
+
+// Looks up eight codes and shifts their bits into the top of AX. Y0 holds the offset, Y1 the bitmap's last bit, Y6 31s.
+// The gather leaves out the lanes that are beyond the bitmap.
+#define IN_BITMAP(LOAD, at) \
+	LOAD       at(SI), Y2;            \
+	VPADDD     Y0, Y2, Y2;            \
+	VPMINUD    Y1, Y2, Y3;            \
+	VPCMPEQD   Y2, Y3, Y3;            \
+	VPSRLD     $5, Y2, Y4;            \
+	VPXOR      Y5, Y5, Y5;            \
+	VPGATHERDD Y3, (R8)(Y4*4), Y5;    \
+	VPANDN     Y6, Y2, Y2;            \
+	VPSLLVD    Y2, Y5, Y5;            \
+	VMOVMSKPS  Y5, BX;                \
+	SHRQ       $8, BX, AX
+
+#define BITMAP_LOOP(name, skip, LOAD, step) \
+name:                        \
+	CMPQ (DI), $0;           \
+	JEQ  skip;               \
+	IN_BITMAP(LOAD, (0*step)); \
+	IN_BITMAP(LOAD, (1*step)); \
+	IN_BITMAP(LOAD, (2*step)); \
+	IN_BITMAP(LOAD, (3*step)); \
+	IN_BITMAP(LOAD, (4*step)); \
+	IN_BITMAP(LOAD, (5*step)); \
+	IN_BITMAP(LOAD, (6*step)); \
+	IN_BITMAP(LOAD, (7*step)); \
+	ANDQ AX, (DI);           \
+skip:                        \
+	ADDQ $8, DI;             \
+	ADDQ $(8*step), SI;      \
+	DECQ CX;                 \
+	JNZ  name;               \
+	VZEROUPPER;              \
+	RET
+
+TEXT ·maskBitmapAVX2(SB), NOSPLIT, $0-48
+	MOVQ         mask+0(FP), DI
+	MOVQ         codes+8(FP), SI
+	MOVQ         words+16(FP), CX
+	MOVL         offset+24(FP), AX
+	MOVL         lastBit+28(FP), BX
+	MOVQ         bitmap+32(FP), R8
+	MOVQ         codeBytes+40(FP), DX
+	VMOVD        AX, X0
+	VMOVD        BX, X1
+	MOVL         $31, AX
+	VMOVD        AX, X6
+	VPBROADCASTD X0, Y0
+	VPBROADCASTD X1, Y1
+	VPBROADCASTD X6, Y6
+	CMPQ         DX, $2
+	JLT          bytes
+	JEQ          shorts
+	BITMAP_LOOP(longs, nextLongs, VMOVDQU, 32)
+	BITMAP_LOOP(shorts, nextShorts, VPMOVZXWD, 16)
+	BITMAP_LOOP(bytes, nextBytes, VPMOVZXBD, 8)
+
+#define WIDEN(LOAD, ADD, step) \
+	LOAD    (SI), Y1;     \
+	ADD     Y0, Y1, Y1;   \
+	VMOVDQU Y1, (DI);     \
+	LOAD    step(SI), Y2; \
+	ADD     Y0, Y2, Y2;   \
+	VMOVDQU Y2, 32(DI);   \
+	ADDQ    $(2*step), SI; \
+	ADDQ    $64, DI
+
+#define WIDEN_LOOP(name, LOAD, ADD, step) \
+name:                        \
+	WIDEN(LOAD, ADD, step);  \
+	DECQ CX;                 \
+	JNZ  name;               \
+	VZEROUPPER;              \
+	RET
+
+TEXT ·widenAVX2(SB), NOSPLIT, $0-48
+	MOVQ  out+0(FP), DI
+	MOVQ  codes+8(FP), SI
+	MOVQ  blocks+16(FP), CX
+	MOVQ  base+24(FP), AX
+	MOVQ  outBytes+32(FP), BX
+	MOVQ  codeBytes+40(FP), DX
+	VMOVQ AX, X0
+	CMPQ  BX, $4
+	JEQ   toLongs
+	VPBROADCASTQ X0, Y0
+	SHLQ  $1, CX
+	CMPQ  DX, $2
+	JLT   bytesToQuads
+	JEQ   shortsToQuads
+	WIDEN_LOOP(longsToQuads, VPMOVZXDQ, VPADDQ, 16)
+	WIDEN_LOOP(shortsToQuads, VPMOVZXWQ, VPADDQ, 8)
+	WIDEN_LOOP(bytesToQuads, VPMOVZXBQ, VPADDQ, 4)
+
+toLongs:
+	VPBROADCASTD X0, Y0
+	CMPQ DX, $2
+	JLT  bytesToLongs
+	JEQ  shortsToLongs
+	WIDEN_LOOP(longsToLongs, VMOVDQU, VPADDD, 32)
+	WIDEN_LOOP(shortsToLongs, VPMOVZXWD, VPADDD, 16)
+	WIDEN_LOOP(bytesToLongs, VPMOVZXBD, VPADDD, 8)

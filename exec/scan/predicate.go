@@ -9,8 +9,11 @@ import (
 	"skep/exec/vector"
 )
 
-// A predicate keeps some of a group's rows. It writes them to out, which may be the storage of rows.
+// A predicate keeps some of a group's rows.
 type predicate interface {
+	// mask clears the bits of the rows that fail, or reports that keep would be quicker for so many rows as are left.
+	mask(g *group, mask []uint64, left int) (bool, error)
+	// keep writes the rows that pass to out, which may be the storage of rows.
 	keep(g *group, out, rows []int32) ([]int32, error)
 }
 
@@ -63,6 +66,46 @@ func (c *condition) keep(g *group, out, rows []int32) ([]int32, error) {
 	})
 }
 
+// maxMaskedCodes is the most codes that are worth testing whole before other predicates have had their turn.
+const maxMaskedCodes = 256
+
+// worthMasking compares looking up every row with vector instructions to looking up those that are left one by one.
+func worthMasking(g *group, left int) bool { return hasFastMasks && left > g.rows/3 }
+
+func (c *condition) mask(g *group, mask []uint64, left int) (bool, error) {
+	if len(c.branch.Columns()) != 1 {
+		return false, nil
+	}
+	chunk, err := g.chunk(int(c.branch.Columns()[0]))
+	if err != nil || chunk.MaxCode >= maxMaskedCodes || !c.tabulate(g, chunk, left) || c.passes[len(c.passes)-1] != 0 {
+		return false, err
+	}
+	if low, high, ok := c.codeRange(); ok {
+		maskCodes(mask, chunk, uint64(low), uint64(high))
+	} else if worthMasking(g, left) {
+		bitmap := make([]uint64, len(c.passes)/64+1)
+		for code, passes := range c.passes {
+			bitmap[code/64] |= uint64(passes) << (code % 64)
+		}
+		maskByBitmap(mask, chunk, 0, bitmap)
+	} else {
+		return false, nil
+	}
+	maskNulls(mask, chunk.Nulls)
+	return true, nil
+}
+
+func maskByBitmap(mask []uint64, chunk *column.Chunk, offset uint32, bitmap []uint64) {
+	switch {
+	case chunk.Codes8 != nil:
+		maskBitmap(mask, chunk.Codes8, offset, bitmap)
+	case chunk.Codes16 != nil:
+		maskBitmap(mask, chunk.Codes16, offset, bitmap)
+	default:
+		maskBitmap(mask, chunk.Codes32, offset, bitmap)
+	}
+}
+
 // tabulate fills passes, if that is worth it. An error may concern a value that no row has, so it only gives up.
 func (c *condition) tabulate(g *group, chunk *column.Chunk, rows int) bool {
 	codes := int(chunk.MaxCode) + 1
@@ -109,7 +152,7 @@ func (c *condition) appendOutcomes(g *group, count int) bool {
 	return true
 }
 
-// codeRange reports whether the codes that pass lie in one run, and NULL does not pass.
+// codeRange reports whether the codes that pass lie in one run.
 func (c *condition) codeRange() (low, high int, ok bool) {
 	if low = slices.Index(c.passes, 1); low < 0 {
 		return 1, 0, true
@@ -154,6 +197,20 @@ type joinKeys struct {
 	column  int
 	filter  *keys.Filter
 	scratch keys.Scratch
+}
+
+// mask works in 32 bits, so a value that is far beyond the bitmap may pass: the join itself is exact.
+func (j *joinKeys) mask(g *group, mask []uint64, left int) (bool, error) {
+	if j.filter.Bits == nil || len(j.filter.Bits) > 1<<26 || !worthMasking(g, left) {
+		return false, nil
+	}
+	chunk, err := g.chunk(j.column)
+	if err != nil || chunk.Flat != nil {
+		return false, err
+	}
+	maskByBitmap(mask, chunk, uint32(chunk.Base-j.filter.Low), j.filter.Bits)
+	maskNulls(mask, chunk.Nulls)
+	return true, nil
 }
 
 func (j *joinKeys) keep(g *group, out, rows []int32) ([]int32, error) {

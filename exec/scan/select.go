@@ -3,6 +3,7 @@ package scan
 import (
 	"cmp"
 	"math"
+	"math/bits"
 	"slices"
 	"sync"
 	"time"
@@ -14,8 +15,8 @@ import (
 	"skep/exec/vector"
 )
 
-// selector finds the rows of a group that pass a scan's filters. Ranges of codes come first, as a bitmask over all
-// rows; then the other predicates thin a list of rows, in the order that has proved cheapest.
+// selector finds the rows of a group that pass a scan's filters. What can be tested on packed codes comes first, as
+// a bitmask over all rows; the other predicates then thin a list of rows. Both go in the order that has proved cheapest.
 type selector struct {
 	ranges []valueRange
 	ranked []*ranked
@@ -37,11 +38,14 @@ var selections = sync.Pool{New: func() any { return &selection{} }}
 type ranked struct {
 	predicate
 	// optional is set for a join's filter, which can be left out when it drops little.
-	optional bool
-	// masked says that the predicate is in this group's bitmask.
-	masked       bool
+	optional     bool
 	seen, passed int
 	spent        time.Duration
+}
+
+// note halves what went before, so that the order follows data that changes along a file.
+func (r *ranked) note(seen, passed int, started time.Time) {
+	r.seen, r.passed, r.spent = r.seen/2+seen, r.passed/2+passed, r.spent/2+time.Since(started)
 }
 
 // cost is the time spent for each row dropped.
@@ -97,20 +101,17 @@ func (s *selector) pass(g *group) ([]int32, error) {
 		s.all = append(s.all, int32(len(s.all)))
 	}
 	s.rows = vector.Resize(s.rows, g.rows+64)
-	rows, err := s.passMask(g)
-	s.groups++
-	for _, r := range s.ranked {
+	rest, err := s.passMask(g)
+	rows := s.listRows(g)
+	for _, r := range rest {
 		if err != nil || len(rows) == 0 {
 			break
 		}
-		if r.masked || r.idle() && s.groups%retryEvery != 0 {
-			continue
-		}
 		before, started := len(rows), time.Now()
 		rows, err = r.keep(g, s.rows, rows)
-		// Halving lets the order follow data that changes along the file.
-		r.seen, r.passed, r.spent = r.seen/2+before, r.passed/2+len(rows), r.spent/2+time.Since(started)
+		r.note(before, len(rows), started)
 	}
+	s.groups++
 	slices.SortStableFunc(s.ranked, func(a, b *ranked) int { return cmp.Compare(a.cost(), b.cost()) })
 	for _, p := range s.guarded {
 		if err == nil && len(rows) > 0 {
@@ -120,51 +121,53 @@ func (s *selector) pass(g *group) ([]int32, error) {
 	return rows, err
 }
 
-func (s *selector) passMask(g *group) ([]int32, error) {
+func (s *selector) countRows() (count int) {
+	for _, word := range s.mask {
+		count += bits.OnesCount64(word)
+	}
+	return count
+}
+
+func (s *selector) listRows(g *group) []int32 {
+	if s.countRows() == g.rows {
+		return s.all[:g.rows]
+	}
+	return s.rows[:maskedRows(s.rows, s.mask)]
+}
+
+// passMask applies what it can to the bitmask, and returns the predicates that are left.
+func (s *selector) passMask(g *group) (rest []*ranked, _ error) {
 	s.mask = vector.Resize(s.mask, (g.rows+63)/64)
 	for i := range s.mask {
 		s.mask[i] = math.MaxUint64
 	}
-	lastWord := uint64(math.MaxUint64) >> (-g.rows & 63)
-	s.mask[len(s.mask)-1] = lastWord
+	s.mask[len(s.mask)-1] >>= -g.rows & 63
 	for _, r := range s.ranges {
 		chunk, err := g.chunk(r.column)
 		if err != nil {
 			return nil, err
 		}
-		if r.mask(s.mask, chunk); !slices.ContainsFunc(s.mask, func(word uint64) bool { return word != 0 }) {
+		if r.mask(s.mask, chunk); s.countRows() == 0 {
 			return nil, nil
 		}
 	}
 	for _, r := range s.ranked {
-		var err error
-		if r.masked, err = s.maskCondition(g, r.predicate); err != nil {
+		if r.idle() && s.groups%retryEvery != 0 {
+			continue
+		}
+		before, started := s.countRows(), time.Now()
+		if before == 0 {
+			return nil, nil
+		}
+		masked, err := r.mask(g, s.mask, before)
+		if err != nil {
 			return nil, err
 		}
+		if masked {
+			r.note(before, s.countRows(), started)
+		} else {
+			rest = append(rest, r)
+		}
 	}
-	if s.mask[len(s.mask)-1] == lastWord && !slices.ContainsFunc(s.mask[:len(s.mask)-1], func(word uint64) bool { return word != math.MaxUint64 }) {
-		return s.all[:g.rows], nil
-	}
-	return s.rows[:maskedRows(s.rows, s.mask)], nil
-}
-
-// maxMaskedDictionary is the largest dictionary that is worth testing whole before it is known how many rows are left.
-const maxMaskedDictionary = 256
-
-// maskCondition applies a condition on a string column, if it comes to one range of the dictionary's codes.
-func (s *selector) maskCondition(g *group, p predicate) (bool, error) {
-	c, ok := p.(*condition)
-	if !ok || len(c.branch.Columns()) != 1 {
-		return false, nil
-	}
-	chunk, err := g.chunk(int(c.branch.Columns()[0]))
-	if err != nil || chunk.MaxCode >= maxMaskedDictionary || !c.tabulate(g, chunk, g.rows) {
-		return false, err
-	}
-	low, high, ok := c.codeRange()
-	if ok {
-		maskCodes(s.mask, chunk, uint64(low), uint64(high))
-		maskNulls(s.mask, chunk.Nulls)
-	}
-	return ok, nil
+	return rest, nil
 }

@@ -1,6 +1,7 @@
 package vector
 
 import (
+	"bytes"
 	"math"
 	"slices"
 
@@ -19,8 +20,13 @@ var errTooMuchData = sqlerr.New(sqlerr.ProgramLimitExceeded, "a column holds mor
 //go:noinline
 func GatherSlice[T any](out, values []T, rows []int32) {
 	out = out[:len(rows)]
-	for i, row := range rows {
-		out[i] = values[row]
+	i := 0
+	for ; i+4 <= len(rows); i += 4 {
+		r, o := rows[i:i+4:i+4], out[i:i+4:i+4]
+		o[0], o[1], o[2], o[3] = values[r[0]], values[r[1]], values[r[2]], values[r[3]]
+	}
+	for ; i < len(rows); i++ {
+		out[i] = values[rows[i]]
 	}
 }
 
@@ -56,7 +62,14 @@ func (v *Vector) Gather(source *Vector, rows []int32) {
 		}
 	}
 	if source.Nulls != nil {
-		v.Nulls = gatherInto(&v.own.nulls, source.Nulls, rows)
+		v.GatherNulls(source.Nulls, rows)
+	}
+}
+
+// GatherNulls sets Nulls from some rows of another column's. Kernels are quicker without, so it leaves nil if none is set.
+func (v *Vector) GatherNulls(nulls []bool, rows []int32) {
+	if v.Nulls = gatherInto(&v.own.nulls, nulls, rows); bytes.IndexByte(BoolBytes(v.Nulls), 1) < 0 {
+		v.Nulls = nil
 	}
 }
 
@@ -89,8 +102,8 @@ func extend[T any](values []T, n int) []T {
 	return values[:len(values)+n]
 }
 
-// Reserve makes room for rows more rows and bytes more string data. Like Append, it needs v's storage to be its own.
-func (v *Vector) Reserve(rows, bytes int) {
+// Reserve makes room for rows more rows and dataBytes more string data. Like Append, it needs v's storage to be its own.
+func (v *Vector) Reserve(rows, dataBytes int) {
 	switch v.Type.Layout() {
 	case types.LayoutInt:
 		v.own.ints = slices.Grow(v.Ints, rows)
@@ -101,7 +114,7 @@ func (v *Vector) Reserve(rows, bytes int) {
 	case types.LayoutBytes, types.LayoutList:
 		v.own.spans = slices.Grow(v.Spans, rows)
 		v.Spans = v.own.spans
-		v.keepData(slices.Grow(v.Data, bytes))
+		v.keepData(slices.Grow(v.Data, dataBytes))
 	}
 }
 

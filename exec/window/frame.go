@@ -52,6 +52,9 @@ func (w *windower) boundFinder(unit plan.FrameUnit, bound plan.Bound, past int32
 
 // aggregate applies an aggregate to each distinct frame, in the cheapest way that the frames' shape allows.
 func (w *windower) aggregate(call plan.AggregateCall, args *vector.Batch, frames []span, out *vector.Vector) error {
+	if aggregateInOnePass(call, args, frames, out) {
+		return nil
+	}
 	var distinct []span
 	frameOf := make([]int32, len(frames))
 	for row, frame := range frames {

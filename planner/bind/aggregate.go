@@ -213,36 +213,45 @@ var mergers = map[function.ID]function.ID{
 	aggregate.Sum: aggregate.Sum, aggregate.Count: aggregate.Sum, aggregate.Min: aggregate.Min, aggregate.Max: aggregate.Max,
 }
 
-// groupBySets aggregates one shared input once for each set, and gives the union and its key columns. Where it can,
-// what it shares is the aggregate over all the keys, not the rows.
+// groupBySets aggregates a shared input once for each set, and gives the union and its key columns. Where the calls allow,
+// a set is computed not from the rows but from the results of the last larger set that contains it.
 func (k *block) groupBySets(input *logical.Node, keys []plan.Column) (*logical.Node, []plan.Column) {
 	g := k.grouping
-	each := g.over(input, nil)
 	rollsUp := !slices.ContainsFunc(g.calls, func(call plan.WindowCall) bool { return call.Distinct || mergers[call.Func] == "" })
-	if rollsUp {
-		input, each.Calls = g.over(input, keys), nil
-		input.Columns = k.q.Twins(g.results)
-		for i, call := range g.calls {
-			merge := plan.AggregateCall{Func: mergers[call.Func], Type: call.Type, Args: k.q.Refs(input.Columns[i : i+1])}
-			each.Calls = append(each.Calls, plan.WindowCall{AggregateCall: merge})
-		}
+	rows := logical.ReadAgain("grouping sets", input)
+	// A level has the results of one set. Every reader sees its columns under their own ids; only the union's go further.
+	type level struct {
+		keys    logical.Set
+		results []plan.Column
+		read    *logical.Node
 	}
-	shared, columns := &logical.Shared{Name: "grouping sets", Plan: input}, input.Output().List()
-	var branches []*logical.Node
-	var sources [][]plan.Column
-	seen := map[int64]bool{}
-	for _, set := range g.sets {
-		// Every branch reads the shared columns under their own ids; only the union's are seen above.
-		branch := each.Copy(&logical.Node{Op: logical.Reuse, Shared: shared, Sources: [][]plan.Column{columns}, Columns: columns})
-		branch.Columns = k.q.Twins(g.results)
-		var outputs []*plan.Expr
-		var grouped logical.Set
-		var id int64
-		for _, i := range set {
-			grouped.Add(keys[i])
+	var levels []level
+	compute := func(set logical.Set) level {
+		node := g.over(rows, set.List())
+		node.Columns = k.q.Twins(g.results)
+		for _, larger := range levels {
+			if rollsUp && set.Minus(larger.keys).IsEmpty() {
+				node.Inputs, node.Calls = []*logical.Node{larger.read}, nil
+				for i, call := range g.calls {
+					merge := plan.AggregateCall{Func: mergers[call.Func], Type: call.Type, Args: k.q.Refs(larger.results[i : i+1])}
+					node.Calls = append(node.Calls, plan.WindowCall{AggregateCall: merge})
+				}
+			}
 		}
+		levels = append(levels, level{keys: set, results: node.Columns, read: logical.ReadAgain("grouping set", node)})
+		return levels[len(levels)-1]
+	}
+	union := &logical.Node{Op: logical.Union}
+	finest, seen := compute(logical.SetOf(keys...)), map[int64]bool{}
+	for _, indexes := range g.sets {
+		var set logical.Set
+		for _, i := range indexes {
+			set.Add(keys[i])
+		}
+		var outputs []*plan.Expr
+		var id int64
 		for _, key := range keys {
-			if id *= 2; grouped.Has(key) {
+			if id *= 2; set.Has(key) {
 				outputs = append(outputs, k.q.Ref(key))
 			} else {
 				outputs, id = append(outputs, plan.Null(k.q.Columns[key].Type)), id+1
@@ -252,19 +261,21 @@ func (k *block) groupBySets(input *logical.Node, keys []plan.Column) (*logical.N
 		if seen[id] && k.Dialect.HiveFunctions {
 			continue
 		}
-		seen[id] = true
-		branch.Keys, outputs = grouped.List(), append(outputs, plan.BigInt(id))
-		for i, result := range k.q.Refs(branch.Columns) {
-			if rollsUp && g.calls[i].Func == aggregate.Count {
+		own := finest
+		if seen[id] = true; id != 0 {
+			own = compute(set)
+		}
+		outputs = append(outputs, plan.BigInt(id))
+		for i, result := range k.q.Refs(own.results) {
+			if g.calls[i].Func == aggregate.Count {
 				result = plan.Coalesce(result, plan.BigInt(0))
 			}
 			outputs = append(outputs, result)
 		}
-		node, source := k.q.Materialize(branch, outputs...)
-		branches, sources = append(branches, node), append(sources, source)
+		branch, source := k.q.Materialize(own.read, outputs...)
+		union.Inputs, union.Sources = append(union.Inputs, branch), append(union.Sources, source)
 	}
 	outputKeys := k.q.Twins(keys)
-	union := &logical.Node{Op: logical.Union, Inputs: branches, Sources: sources}
 	union.Columns = slices.Concat(outputKeys, []plan.Column{g.setID(k.q)}, g.results)
 	return union, outputKeys
 }

@@ -99,6 +99,10 @@ func (m *Model) Distinct(e *plan.Expr, unknown float64) float64 {
 		return unknown
 	}
 	info := m.q.Columns[columns[0]]
+	if e.Op != plan.OpColumn && !(e.Op == plan.OpCall && function.IsCast(e.Func)) {
+		// A function may map many values to one, as substr does.
+		return min(m.Distinct(m.q.Ref(columns[0]), unknown), unknown)
+	}
 	distinct := float64(info.Stats.Distinct)
 	if distinct == 0 {
 		distinct = max(info.TableRows, unknown)
@@ -108,6 +112,10 @@ func (m *Model) Distinct(e *plan.Expr, unknown float64) float64 {
 	}
 	return max(distinct, 1)
 }
+
+// keyCount is the distinct values of a join key among so many rows. The side with fewer is taken to lie within the other:
+// a year of a calendar table is a year in which there are sales, though the calendar covers centuries.
+func (m *Model) keyCount(e *plan.Expr, rows float64) float64 { return min(m.Distinct(e, rows), rows) }
 
 func (m *Model) bounds(column plan.Column) (low, high float64, ok bool) {
 	info := m.q.Columns[column]
@@ -201,7 +209,7 @@ func (m *Model) joinRows(n *logical.Node) float64 {
 			others = append(others, condition)
 			continue
 		}
-		distinct := max(m.Distinct(a, left), m.Distinct(b, right))
+		distinct := max(m.keyCount(a, left), m.keyCount(b, right))
 		domain, widest, tableRows = domain*distinct, max(widest, distinct), min(tableRows, m.tableRows(a, left), m.tableRows(b, right))
 	}
 	matches := right / min(domain, max(widest, tableRows)) * m.selectivity(others)

@@ -133,7 +133,7 @@ func (g *graph) equate(condition *plan.Expr) {
 			g.classes = slices.Delete(g.classes, at, at+1)
 		} else if !slices.ContainsFunc(merged.members, isColumn) {
 			in := g.needs(column)
-			merged.members, merged.in = append(merged.members, member{expr: column, in: in, distinct: g.Distinct(column, g.Rows(g.leaf(in)))}), merged.in|in
+			merged.members, merged.in = append(merged.members, member{expr: column, in: in, distinct: g.keyCount(column, g.Rows(g.leaf(in)))}), merged.in|in
 		}
 	}
 	g.classes = append(g.classes, merged)

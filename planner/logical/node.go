@@ -265,6 +265,12 @@ func NewJoin(kind JoinKind, left, right *Node, conditions ...*plan.Expr) *Node {
 	return n
 }
 
+// ReadAgain gives a node with n's rows and ids that may stand in several places, though n runs once.
+func ReadAgain(name string, n *Node) *Node {
+	columns := n.Output().List()
+	return &Node{Op: Reuse, Shared: &Shared{Name: name, Plan: n}, Sources: [][]plan.Column{columns}, Columns: columns}
+}
+
 // OneRow has no columns.
 func OneRow() *Node { return &Node{Op: Values, Rows: make([][]types.Value, 1)} }
 

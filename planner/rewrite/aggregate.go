@@ -57,8 +57,7 @@ func splitDistinct(q *logical.Query, n *logical.Node) *logical.Node {
 	}
 	input := n.Inputs[0]
 	if input.Any(costly) {
-		columns := input.Output().List()
-		input = &logical.Node{Op: logical.Reuse, Shared: &logical.Shared{Name: "aggregated rows", Plan: input}, Sources: [][]plan.Column{columns}, Columns: columns}
+		input = logical.ReadAgain("aggregated rows", input)
 	}
 	union := &logical.Node{Op: logical.Union, Columns: slices.Concat(n.Keys, q.Twins(n.Columns))}
 	for _, part := range parts {

@@ -188,7 +188,7 @@ func (b *builder) aggregate(n *logical.Node, hints []hint) *fragment {
 	}
 	add := func(phase plan.Phase, name string) {
 		phased := spec
-		phased.Phase = phase
+		phased.Phase, phased.ManyGroups = phase, phase == plan.Partial && len(n.Keys) > 0 && b.model.Rows(n) > b.model.Rows(n.Inputs[0])/4
 		f.add(plan.Operator{Aggregate: &phased}, func() string {
 			return fmt.Sprintf("%s [%s] by [%s]%s", name, b.showCalls(n.Calls), b.names(n.Keys), b.expected(n))
 		})

@@ -22,8 +22,8 @@ type unnester struct {
 	// outer lists the columns of left that the right side reads.
 	outer    []plan.Column
 	outerSet logical.Set
-	// shared is left, once the domain has been needed.
-	shared *logical.Shared
+	// shared says that the domain has been needed, and left now reads the plan that the two share.
+	shared bool
 	err    error
 }
 
@@ -44,7 +44,7 @@ func Join(q *logical.Query, join *logical.Node) (*logical.Node, error) {
 		}
 	}
 	right, inner := u.push(right)
-	join = join.Copy(u.finalLeft(), right)
+	join = join.Copy(u.left, right)
 	join.Conditions = append(q.NullSafeEqual(u.outer, inner), join.Conditions...)
 	return join, u.err
 }
@@ -96,7 +96,7 @@ func (u *unnester) scalarAggregate(n *logical.Node) *logical.Node {
 		}
 	case n.Op == logical.Aggregate && len(n.Keys) == 0:
 		grouped, inner := u.pushThrough(n)
-		return u.restoreEmptyGroups(u.finalLeft(), u.outer, grouped, inner)
+		return u.restoreEmptyGroups(u.left, u.outer, grouped, inner)
 	}
 	return nil
 }
@@ -129,20 +129,11 @@ func ofNoRows(call plan.AggregateCall) types.Value {
 
 // domain reads the distinct outer values, under new ids.
 func (u *unnester) domain() (*logical.Node, []plan.Column) {
-	if u.shared == nil {
-		u.shared = &logical.Shared{Name: "outer rows", Plan: u.left}
+	if !u.shared {
+		u.left, u.shared = logical.ReadAgain("outer rows", u.left), true
 	}
-	values := u.q.Reuse(u.shared, u.outer)
+	values := u.q.Reuse(u.left.Shared, u.outer)
 	return values.Distinct(values.Columns), values.Columns
-}
-
-// finalLeft is the left side, to be read after push.
-func (u *unnester) finalLeft() *logical.Node {
-	if u.shared == nil {
-		return u.left
-	}
-	columns := u.left.Output().List()
-	return &logical.Node{Op: logical.Reuse, Shared: u.shared, Sources: [][]plan.Column{columns}, Columns: columns}
 }
 
 // push gives a plan that has n's rows for every outer value, and the columns that say which value a row is for.
