@@ -123,20 +123,25 @@ func (j *Journal) raftSettings() *raft.Config {
 	settings.ShutdownOnRemove = false
 	settings.NoLegacyTelemetry = true
 	logger := hclog.NewInterceptLogger(&hclog.LoggerOptions{Level: hclog.Off, Output: io.Discard})
-	logger.RegisterSink(raftLogSink{j.config.Logger})
+	logger.RegisterSink(&raftLogSink{logger: j.config.Logger})
 	settings.Logger = logger
 	return settings
 }
 
-// raftLogSink passes Raft's errors on as warnings, and its running commentary as detail.
-type raftLogSink struct{ logger *slog.Logger }
+// raftLogSink passes Raft's errors on as warnings, and its running commentary as detail. Raft repeats an error many
+// times a second while a peer is down, so repeats are detail too.
+type raftLogSink struct {
+	logger *slog.Logger
+	warned sync.Map // message → time.Time
+}
 
-func (s raftLogSink) Accept(_ string, level hclog.Level, message string, args ...any) {
-	if level >= hclog.Error {
-		s.logger.Warn("raft: "+message, args...)
-	} else {
+func (s *raftLogSink) Accept(_ string, level hclog.Level, message string, args ...any) {
+	if last, found := s.warned.Load(message); level < hclog.Error || found && time.Since(last.(time.Time)) < time.Minute {
 		s.logger.Debug("raft: "+message, args...)
+		return
 	}
+	s.warned.Store(message, time.Now())
+	s.logger.Warn("raft: "+message, args...)
 }
 
 func (j *Journal) startRaft(settings *raft.Config, transport raft.Transport) (err error) {
