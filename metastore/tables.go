@@ -1,9 +1,11 @@
 package metastore
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"path"
+	"sync"
 
 	"skep/dfs"
 	"skep/internal/journal"
@@ -12,12 +14,53 @@ import (
 
 // Table returns nil if there is none of that name. What is passed to a Txn, or returned by one, must not be changed later.
 func (t *Txn) Table(schema, name string) (*Table, error) {
-	return load[Table](t.state(), tableKey(schema, name))
+	key := tableKey(schema, name)
+	if value, found := t.state().Get(key); found {
+		return t.store.decoded.table(key, value)
+	}
+	return nil, nil
 }
 
 // Tables lists a schema's tables and views by name.
-func (t *Txn) Tables(schema string) ([]*Table, error) {
-	return loadAll[*Table](t.state(), tableKey(schema, ""))
+func (t *Txn) Tables(schema string) (tables []*Table, _ error) {
+	for key, value := range t.state().Scan(tableKey(schema, "")) {
+		table, err := t.store.decoded.table(key, value)
+		if err != nil {
+			return nil, err
+		}
+		tables = append(tables, table)
+	}
+	return tables, nil
+}
+
+// decodedTables keeps the definition that each key was last seen to hold, since listing a catalog decodes them all.
+type decodedTables struct {
+	mu      sync.Mutex
+	entries map[string]decodedTable
+}
+
+type decodedTable struct {
+	value []byte
+	table *Table
+}
+
+const maxDecodedTables = 50_000
+
+func (d *decodedTables) table(key string, value []byte) (*Table, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if known, found := d.entries[key]; found && bytes.Equal(known.value, value) {
+		return known.table, nil
+	}
+	table, err := decode[*Table](key, value)
+	if err != nil {
+		return nil, err
+	}
+	if d.entries == nil || len(d.entries) == maxDecodedTables {
+		d.entries = map[string]decodedTable{}
+	}
+	d.entries[key] = decodedTable{value, table}
+	return table, nil
 }
 
 // Version differs between any two states of a table's definition, partitions and listed files.

@@ -17,12 +17,13 @@ import (
 type Store struct {
 	journal *journal.Journal
 	fs      *dfs.FS
+	decoded decodedTables
 }
 
 // New opens the metastore, and has the DFS refuse changes to managed tables' folders.
 func New(j *journal.Journal, fs *dfs.FS) *Store {
 	fs.SetGuard(folderGuard{})
-	return &Store{j, fs}
+	return &Store{journal: j, fs: fs}
 }
 
 // Txn is a snapshot with a private list of changes. It is for one goroutine, and must be committed or rolled back.

@@ -33,6 +33,9 @@ type Facts struct {
 	// Settings lists name, value and summary.
 	Settings func() [][]string
 	Sessions func() []Activity
+
+	// made holds the base tables that the statement has asked for.
+	made map[string]*catalog.Table
 }
 
 // Activity is what a session is doing.
@@ -95,15 +98,24 @@ var baseTables = map[string]struct {
 
 func (f *Facts) baseTable(name string) *catalog.Table {
 	base, found := baseTables[name]
-	if !found {
-		return nil
+	if !found || f.made[name] != nil {
+		return f.made[name]
 	}
 	table := &catalog.Table{Schema: baseSchema, Name: name, Dialect: dialect.Postgres}
 	for column := range strings.FieldsSeq(base.columns) {
 		name, typeName, _ := strings.Cut(column, ":")
 		table.Columns = append(table.Columns, catalog.Column{Column: files.Column{Name: name, Type: must(parser.Type(typeName, dialect.Postgres))}})
 	}
-	table.Rows = func(context.Context) ([]row, error) { return base.rows(f) }
+	rows := sync.OnceValues(func() ([]row, error) { return base.rows(f) })
+	// The planner may reorder or replace the rows that it is given.
+	table.Rows = func(context.Context) ([]row, error) {
+		all, err := rows()
+		return slices.Clone(all), err
+	}
+	if f.made == nil {
+		f.made = map[string]*catalog.Table{}
+	}
+	f.made[name] = table
 	return table
 }
 
