@@ -73,6 +73,7 @@ func (x *execution) redefine(table *metastore.Table, action ast.AlterAction) err
 		return x.setTableLocation(table, action.Path)
 	case *ast.SetOwner:
 		table.Owner = action.Owner
+		return x.newOwner(action.Owner)
 	case *ast.SetBuckets:
 		if table.Buckets = nil; action.Buckets != nil {
 			return setBuckets(table, action.Buckets)

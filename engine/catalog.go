@@ -30,16 +30,22 @@ func (x *execution) Table(_ context.Context, name, searchPath []string) (*catalo
 	if table == nil {
 		return nil, x.undefinedTable(name)
 	}
-	if err := x.authorizeTable(auth.Read, table); err != nil {
+	// A table may be resolved only to be written, so reading it is authorized when its contents are asked for.
+	needed := auth.See
+	if table.View != nil {
+		needed = auth.Select
+	}
+	if err := x.authorizeTable(needed, table); err != nil {
 		return nil, err
 	}
-	if x.resolved[table.ID] == nil {
+	key := resolution{table.ID, x.acting.Name}
+	if x.resolved[key] == nil {
 		if x.resolved == nil {
-			x.resolved = map[metastore.ID]*catalog.Table{}
+			x.resolved = map[resolution]*catalog.Table{}
 		}
-		x.resolved[table.ID], err = x.forPlanner(table)
+		x.resolved[key], err = x.forPlanner(table)
 	}
-	return x.resolved[table.ID], err
+	return x.resolved[key], err
 }
 
 // addSynthetic names a table for the rest of the statement.
@@ -73,12 +79,13 @@ func (x *execution) forPlanner(table *metastore.Table) (*catalog.Table, error) {
 	}
 	x.definitions[described] = table
 	if table.View != nil {
+		owner, err := auth.Lookup(x.store.State(), table.Owner)
 		// An empty path must not be taken for the session's.
-		described.View = &catalog.View{SQL: table.View.SQL, SearchPath: append([]string{}, table.View.SearchPath...)}
+		described.View = &catalog.View{SQL: table.View.SQL, SearchPath: append([]string{}, table.View.SearchPath...), Catalog: ownerCatalog{x, owner}}
 		if table.Shadows != "" {
 			described.View.SearchPath = append([]string{temporarySchema}, table.View.SearchPath...)
 		}
-		return described, nil
+		return described, err
 	}
 	for _, constraint := range table.Constraints {
 		if constraint.Enforced {
@@ -86,8 +93,9 @@ func (x *execution) forPlanner(table *metastore.Table) (*catalog.Table, error) {
 		}
 	}
 	var contents *catalog.Contents
+	denied := x.authorizeTable(auth.Select, table)
 	described.Contents = func(context.Context) (_ *catalog.Contents, err error) {
-		if contents == nil {
+		if err = denied; contents == nil && err == nil {
 			contents, err = x.contentsOf(table)
 		}
 		return contents, err
@@ -106,7 +114,7 @@ func (x *execution) Macro(name string, arguments int) *catalog.Macro {
 }
 
 func (x *execution) userMacro(name string) *catalog.Macro {
-	if macro := x.macros[name]; macro != nil {
+	if macro := x.macros[name]; macro != nil && x.acting.Name == x.user.Name {
 		return macro
 	}
 	// One that cannot be read is reported as an unknown function.

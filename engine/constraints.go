@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -46,22 +47,26 @@ func (x *execution) addConstraint(table *metastore.Table, declared ast.Constrain
 func mentionedColumns(table *metastore.Table, text string, d *dialect.Features) (names []string, err error) {
 	condition, err := parser.Expression(text, d)
 	ast.Walk(condition, func(e ast.Expr) bool {
-		switch e := e.(type) {
-		case *ast.Name:
-			if columnIndex(table.AllColumns(), e.Parts[0]) < 0 {
-				err = undefinedColumn(table, e.Parts[0])
-			}
-			names = append(names, e.Parts[0])
-		case *ast.Subquery:
-			err = sqlerr.Unsupported("a subquery in a CHECK")
-		case *ast.Quantified:
-			if e.Query != nil {
-				err = sqlerr.Unsupported("a subquery in a CHECK")
+		if name, ok := e.(*ast.Name); ok {
+			if names = append(names, name.Parts[0]); findColumn(table, name.Parts[0]) == nil {
+				err = undefinedColumn(table, name.Parts[0])
 			}
 		}
 		return true
 	})
-	return slices.Compact(slices.Sorted(slices.Values(names))), err
+	return slices.Compact(slices.Sorted(slices.Values(names))), cmp.Or(refuseSubqueries(condition), err)
+}
+
+// refuseSubqueries keeps a default or a check from reading tables, which it would do with the rights of whoever writes.
+func refuseSubqueries(e ast.Expr) (err error) {
+	ast.Walk(e, func(e ast.Expr) bool {
+		_, isSubquery := e.(*ast.Subquery)
+		if quantified, ok := e.(*ast.Quantified); isSubquery || ok && quantified.Query != nil {
+			err = sqlerr.Unsupported("a subquery in a DEFAULT or a CHECK")
+		}
+		return true
+	})
+	return err
 }
 
 func holdsExpressions(table *metastore.Table) bool {
@@ -94,7 +99,7 @@ func (x *execution) checkExpressions(ctx context.Context, table *metastore.Table
 	}
 	bind := func(text string, query func(ast.Expr) *ast.Query) error {
 		e, err := x.parseExpression(text)
-		if err == nil {
+		if err = cmp.Or(err, refuseSubqueries(e)); err == nil {
 			_, err = x.describePlan(ctx, query(e))
 		}
 		return withoutPosition(err)

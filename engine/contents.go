@@ -8,6 +8,7 @@ import (
 
 	"skep/engine/storage"
 	"skep/exec/files"
+	"skep/internal/auth"
 	"skep/metastore"
 	"skep/planner/catalog"
 	"skep/sql/sketch"
@@ -92,6 +93,12 @@ func (x *execution) folderFiles(table *metastore.Table, partition metastore.Part
 	if err != nil {
 		return nil, err
 	}
+	// Whoever may read the table sees what its owner does.
+	owner, err := auth.Lookup(x.store.State(), table.Owner)
+	if err != nil {
+		return nil, err
+	}
+	defer x.actAs(owner)()
 	entries, err := x.lister().Files(table.Folder(partition))
 	if err != nil {
 		return nil, err

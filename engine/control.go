@@ -78,7 +78,7 @@ func signalSession(signal func(*Session)) func(*execution, []types.Value) (types
 			return types.BoolValue(false), nil
 		}
 		user := target.client.Principal.Name
-		if err := x.authorize(auth.Write, auth.Object{Name: "a session of " + user, Owner: user}); err != nil {
+		if err := x.authorize(auth.Define, auth.Object{Name: "a session of " + user, Owner: user}); err != nil {
 			return types.Value{}, err
 		}
 		signal(target)

@@ -46,7 +46,7 @@ func (x *execution) copyFrom(ctx context.Context, statement *ast.Copy) (*Result,
 	if x.client.CopyIn == nil {
 		return nil, sqlerr.Unsupported("COPY FROM STDIN on this connection")
 	}
-	table, err := x.baseTable(statement.Table, auth.Write)
+	table, err := x.baseTable(statement.Table, auth.Insert)
 	if err == nil {
 		err = x.checkWritable()
 	}

@@ -59,7 +59,7 @@ func (x *execution) newRelation(name ast.ObjectName, temporary bool) (table, pre
 		table.Shadows = home.Name
 		home, err = x.ownTemporarySchema()
 	} else {
-		err = x.authorizeSchema(home)
+		err = x.authorizeSchema(auth.Create, home)
 	}
 	if err != nil {
 		return nil, nil, nil, err
@@ -143,7 +143,7 @@ func (x *execution) managedFolder(wanted string) (string, error) {
 }
 
 func (x *execution) copyDefinition(table *metastore.Table, name ast.ObjectName) error {
-	original, err := x.relation(name, auth.Read)
+	original, err := x.relation(name, auth.See)
 	if err != nil {
 		return err
 	}
@@ -274,7 +274,7 @@ func setBuckets(table *metastore.Table, declared *ast.Buckets) (err error) {
 
 // addTable creates a table whose definition is complete.
 func (x *execution) addTable(ctx context.Context, table *metastore.Table) error {
-	if err := x.store.CreateTable(table); err != nil {
+	if err := cmp.Or(x.requireRole(table.Owner), x.store.CreateTable(table)); err != nil {
 		return err
 	}
 	if err := x.prepareFolder(table, table.Location); err != nil {

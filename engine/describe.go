@@ -51,7 +51,7 @@ func (x *execution) describe(ctx context.Context, describe *ast.Describe) (*Resu
 	case ast.MacroObject:
 		return x.describeFunction(describe.Name.Last(), describe.Extended)
 	}
-	table, err := x.relation(describe.Name, auth.Read)
+	table, err := x.relation(describe.Name, auth.See)
 	if err != nil {
 		return nil, err
 	}

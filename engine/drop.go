@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 
-	"skep/dfs"
 	"skep/engine/storage"
 	"skep/internal/auth"
 	"skep/metastore"
@@ -75,8 +74,12 @@ func discardFolder(txn *metastore.Txn, table *metastore.Table, folder string, pu
 	if storage.OnDisk(folder) {
 		return nil
 	}
-	owner := dfs.Principal{Name: table.Owner, Superuser: table.Owner == auth.Administrator}
-	return txn.EditFiles(owner, "folder "+folder, nil, func(editor metastore.Editor) error {
+	// The owner chose the folder, so it is deleted with the owner's rights, whoever drops the table.
+	owner, err := auth.Lookup(txn.State(), table.Owner)
+	if err != nil {
+		return err
+	}
+	return txn.EditFiles(fileUserOf(owner), "folder "+folder, nil, func(editor metastore.Editor) error {
 		if _, err := editor.Stat(folder); storage.IsMissing(err) {
 			return nil
 		}

@@ -8,6 +8,7 @@ import (
 	"skep/dfs"
 	"skep/engine/pgcatalog"
 	"skep/exec/convert"
+	"skep/internal/auth"
 	"skep/metastore"
 	"skep/planner/catalog"
 	"skep/sql/ast"
@@ -21,6 +22,8 @@ type execution struct {
 	parsed    parser.Parsed
 	arguments Arguments
 	started   time.Time
+	// acting is whose rights count: the user's, or within a view its owner's.
+	acting auth.Principal
 	// alone is set if the statement is the whole of its transaction.
 	alone bool
 	// irreversible is set once the statement has done something that a rollback does not undo.
@@ -29,11 +32,17 @@ type execution struct {
 	store *metastore.Txn
 
 	// resolved holds the tables that the planner has been given, and definitions what they were made from.
-	resolved    map[metastore.ID]*catalog.Table
+	resolved    map[resolution]*catalog.Table
 	definitions map[*catalog.Table]*metastore.Table
 	// synthetic holds tables that exist for this statement only, under names that no user can write.
 	synthetic    map[string]*catalog.Table
 	catalogFacts *pgcatalog.Facts
+}
+
+// resolution is a table as one user reads it.
+type resolution struct {
+	table metastore.ID
+	user  string
 }
 
 func (s *Session) newExecution(parsed parser.Parsed, arguments Arguments) *execution {
@@ -45,16 +54,19 @@ func (s *Session) style() convert.Style {
 	return convert.Style{Hive: s.settings.dialect.HiveOutput, Zone: s.settings.zone}
 }
 
-func (s *Session) fileUser() dfs.Principal {
-	return dfs.Principal{Name: s.client.Principal.Name, Superuser: s.client.Principal.Admin}
-}
+func (x *execution) fileUser() dfs.Principal { return fileUserOf(x.acting) }
 
-// admit refuses all but the ways out of a failed transaction.
+// admit refuses a user who has been dropped, and in a failed transaction all but the ways out.
 func (x *execution) admit(statement ast.Statement) error {
 	if control, ok := statement.(*ast.Transaction); statement == nil || ok &&
 		(control.Action == ast.Commit || control.Action == ast.Rollback || control.Action == ast.RollbackToSavepoint) {
 		return nil
 	}
+	user, err := auth.Lookup(x.engine.config.Journal.View(), x.client.Principal.Name)
+	if err != nil {
+		return sqlerr.New(sqlerr.InvalidAuthorization, "%v", err)
+	}
+	x.user, x.acting = user, user
 	return x.CheckUsable()
 }
 
@@ -163,6 +175,12 @@ func (x *execution) runChange(ctx context.Context, statement ast.Statement) (*Re
 		return done("ALTER " + string(statement.Kind)), x.alterTable(ctx, statement)
 	case *ast.Drop:
 		return done("DROP " + string(statement.Kind)), x.drop(statement)
+	case *ast.DefineRole:
+		return x.defineRole(statement)
+	case *ast.DropRole:
+		return done("DROP ROLE"), x.dropRoles(statement)
+	case *ast.Grant:
+		return x.grant(statement)
 	case *ast.Comment:
 		return done("COMMENT"), x.comment(statement)
 	case *ast.Repair:

@@ -30,11 +30,12 @@ func newEngine(t testing.TB) *Engine {
 	t.Cleanup(func() { j.Close() })
 	fs := must(dfs.OpenInMemory(j))
 	t.Cleanup(fs.Close)
+	must(auth.NewUsers(j).Create(t.Context(), auth.Principal{Name: auth.Administrator, Admin: true}, "password"))
 	budget := memory.NewBudget(1 << 30)
 	kind := job.NewKind(storage.NewStore(fs.Client(), j.Node()), column.NewCache(budget))
 	cluster := must(mrruntime.NewLocal(mrruntime.LocalConfig{Kinds: map[string]mrruntime.Kind{job.KindName: kind}, Budget: budget, Slots: 4}))
 	t.Cleanup(cluster.Close)
-	logger := slog.New(slog.NewTextHandler(t.Output(), nil))
+	logger := slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
 	return must(New(t.Context(), Config{Journal: j, FS: fs.FS, Cluster: cluster, WorkerMemory: budget.Limit, Logger: logger}))
 }
 

@@ -26,7 +26,11 @@ type loadedFile struct {
 
 // load copies files of the server's disk, or moves files of the DFS, into a table as they are.
 func (x *execution) load(ctx context.Context, load *ast.Load) error {
-	table, err := x.baseTable(load.Table, auth.Write)
+	needed := auth.Insert
+	if load.Overwrite {
+		needed |= auth.Delete
+	}
+	table, err := x.baseTable(load.Table, needed)
 	if err != nil {
 		return err
 	}
@@ -145,9 +149,15 @@ func (x *execution) takeIn(ctx context.Context, table *metastore.Table, sources 
 		}
 	}
 	if !storage.OnDisk(sources[0].Path) {
-		return added, nil
+		if x.acting.Admin {
+			return added, nil
+		}
+		// Moving a file in takes the system's rights. Anyone else's is copied, and removed with their own.
+		if err := x.discardSources(sources, true); err != nil {
+			return nil, err
+		}
 	}
-	receipts, err := x.store.Upload(ctx, len(sources), func(i int, file io.Writer) error { return x.engine.files.Copy(ctx, file, sources[i].Ref) })
+	receipts, err := x.store.Upload(ctx, len(sources), func(i int, file io.Writer) error { return x.engine.files.Copy(ctx, file, sources[i].located.Ref) })
 	for i := range receipts {
 		added[i].Receipt = receipts[i]
 	}
@@ -191,9 +201,13 @@ func (x *execution) loadByQuery(ctx context.Context, load *ast.Load, table *meta
 	if _, err := x.write(ctx, insert); err != nil || storage.OnDisk(sources[0].Path) {
 		return err
 	}
-	return x.store.EditFiles(x.fileUser(), load.Path, nil, func(editor metastore.Editor) (err error) {
+	return x.discardSources(sources, false)
+}
+
+func (x *execution) discardSources(sources []loadedFile, purge bool) error {
+	return x.store.EditFiles(x.fileUser(), "file "+sources[0].Path, nil, func(editor metastore.Editor) (err error) {
 		for i := 0; i < len(sources) && err == nil; i++ {
-			err = editor.Discard(sources[i].Path, false)
+			err = editor.Discard(sources[i].Path, purge)
 		}
 		return err
 	})
@@ -201,7 +215,7 @@ func (x *execution) loadByQuery(ctx context.Context, load *ast.Load, table *meta
 
 func (x *execution) truncate(ctx context.Context, truncate *ast.Truncate) error {
 	for _, name := range truncate.Tables {
-		table, err := x.baseTable(name, auth.Write)
+		table, err := x.baseTable(name, auth.Delete)
 		if err != nil {
 			return err
 		}
@@ -225,7 +239,7 @@ func (x *execution) analyze(ctx context.Context, analyze *ast.Analyze) (*Result,
 	if analyze.Table.Parts == nil {
 		return done("ANALYZE"), nil
 	}
-	table, err := x.baseTable(analyze.Table, auth.Read)
+	table, err := x.baseTable(analyze.Table, auth.See)
 	if err == nil {
 		_, err = x.partitionTests(ctx, table, analyze.Partition)
 	}

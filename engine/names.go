@@ -174,14 +174,6 @@ func checkKind(table *metastore.Table, wanted ast.ObjectKind) error {
 	return nil
 }
 
-func (x *execution) authorizeTable(action auth.Action, table *metastore.Table) error {
-	return x.authorize(action, auth.Object{Name: table.Name, Owner: table.Owner})
-}
-
-func (x *execution) authorizeSchema(schema *metastore.Schema) error {
-	return x.authorize(auth.Define, auth.Object{Name: "schema " + schema.Name, Owner: schema.Owner})
-}
-
 func checkName(name string) error {
 	switch {
 	case len(name) > MaxNameBytes:

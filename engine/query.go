@@ -34,7 +34,7 @@ func (x *execution) request() planner.Request {
 		MaxDynamicPartitions: x.settings.maxDynamicPartitions, NoRewrites: !x.settings.planRewrites,
 		ManyTasks: x.settings.manyTasks, NoBroadcast: !x.settings.broadcastJoins,
 	}
-	if x.authorize(auth.RunProgram, auth.Object{Name: "of a TRANSFORM"}) == nil {
+	if x.authorize(auth.RunProgram, auth.Object{Name: "TRANSFORM"}) == nil {
 		request.ProgramFormat = programFormat
 	}
 	return request
@@ -154,7 +154,7 @@ func (x *execution) planAny(ctx context.Context, statement ast.Statement) (*work
 	switch statement := statement.(type) {
 	case *ast.Query, *ast.Update, *ast.Delete, *ast.Merge:
 		planned, err := x.plan(ctx, statement)
-		return &work{Statement: planned}, err
+		return &work{Statement: planned, needs: neededToWrite(statement)}, err
 	case *ast.Insert:
 		return x.planInsert(ctx, statement)
 	case *ast.CreateTable:

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"skep/sql/ast"
 	"skep/sql/parser"
 	"skep/sql/sqlerr"
 	"skep/sql/types"
@@ -82,7 +83,11 @@ func withoutPosition(err error) error {
 func (s *Session) execute(ctx context.Context, parsed parser.Parsed, arguments Arguments, last bool) (result *Result, err error) {
 	alone := last && (s.txn == nil || !s.txn.used)
 	deadline := s.deadline()
-	s.noteStatement(parsed.Text)
+	if _, mayHoldPassword := parsed.Statement.(*ast.DefineRole); mayHoldPassword {
+		s.noteStatement("CREATE or ALTER ROLE")
+	} else {
+		s.noteStatement(parsed.Text)
+	}
 	err = s.guarded(ctx, deadline, func(ctx context.Context) error {
 		for attempt := 1; ; attempt++ {
 			x := s.newExecution(parsed, arguments)

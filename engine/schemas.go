@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"skep/engine/storage"
+	"skep/internal/auth"
 	"skep/metastore"
 	"skep/sql/ast"
 	"skep/sql/sqlerr"
@@ -29,8 +30,7 @@ func (x *execution) createSchema(create *ast.CreateSchema) error {
 	case present != nil:
 		return sqlerr.New(sqlerr.DuplicateSchema, "schema %q already exists", create.Name)
 	}
-	// Nobody owns what does not exist yet, so this is for administrators.
-	if err := x.authorizeSchema(&metastore.Schema{Name: create.Name}); err != nil {
+	if err := x.mustAdminister("schema " + create.Name); err != nil {
 		return err
 	}
 	schema := &metastore.Schema{
@@ -44,6 +44,9 @@ func (x *execution) createSchema(create *ast.CreateSchema) error {
 }
 
 func (x *execution) schemaFolder(path string) (string, error) {
+	if err := x.mustAdminister("the location of a database"); err != nil {
+		return "", err
+	}
 	folder, err := x.resolveFolder(path)
 	if err == nil && storage.OnDisk(folder) {
 		err = sqlerr.Unsupported("a database on the server's disk").WithHint("Give each external table its LOCATION there.")
@@ -54,7 +57,10 @@ func (x *execution) schemaFolder(path string) (string, error) {
 func (x *execution) alterSchema(alter *ast.AlterSchema) error {
 	schema, err := x.schemaNamed(alter.Name)
 	if err == nil {
-		err = x.authorizeSchema(schema)
+		err = x.authorizeSchema(auth.Define, schema)
+	}
+	if err == nil && alter.Owner != "" {
+		err = x.newOwner(alter.Owner)
 	}
 	if err == nil && alter.Location != "" {
 		schema.Location, err = x.schemaFolder(alter.Location)
@@ -106,7 +112,7 @@ func (x *execution) dropSchema(name ast.ObjectName, cascade bool) (missing, err 
 		return nil, sqlerr.New(sqlerr.DependentObjectsExist, "the default schema cannot be dropped")
 	}
 	tables, err := x.store.Tables(schema.Name)
-	if err = cmp.Or(err, x.authorizeSchema(schema)); err != nil {
+	if err = cmp.Or(err, x.authorizeSchema(auth.Define, schema)); err != nil {
 		return nil, err
 	}
 	if len(tables) > 0 && !cascade {

@@ -32,8 +32,10 @@ type Client struct {
 
 // Session is the state of one connection. Only Cancel and Progress may be called from other goroutines.
 type Session struct {
-	engine   *Engine
-	client   Client
+	engine *Engine
+	client Client
+	// user is what the client's principal was at the last statement: rights change without a new login.
+	user     auth.Principal
 	settings *settings
 	defaults *settings
 	// announced is the settings as of the last ReportedSettings.
@@ -61,7 +63,7 @@ func (e *Engine) Connect(client Client) (*Session, error) {
 		return nil, err
 	}
 	s := &Session{
-		engine: e, client: client, settings: defaults, defaults: defaults,
+		engine: e, client: client, user: client.Principal, settings: defaults, defaults: defaults,
 		prepared: map[string]*Prepared{}, cursors: map[string]*Cursor{}, macros: map[string]*catalog.Macro{},
 	}
 	s.activity = pgcatalog.Activity{ID: client.ID, User: client.Principal.Name, Connected: time.Now()}
@@ -197,8 +199,4 @@ func (s *Session) notify(notice *sqlerr.Error) {
 
 func (s *Session) notice(message string) {
 	s.notify(&sqlerr.Error{Code: sqlerr.Notice, Message: message})
-}
-
-func (s *Session) authorize(action auth.Action, object auth.Object) error {
-	return auth.Authorize(s.client.Principal, action, object)
 }

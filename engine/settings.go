@@ -99,7 +99,7 @@ var knownSettings = []*setting{
 	},
 	{name: "transaction_read_only", current: func(s *Session) string { return onOff(s.txn.readOnly) }},
 	{name: "session_authorization", current: func(s *Session) string { return s.client.Principal.Name }, reported: true},
-	{name: "is_superuser", current: func(s *Session) string { return onOff(s.client.Principal.Admin) }, reported: true},
+	{name: "is_superuser", current: func(s *Session) string { return onOff(s.user.Admin) }, reported: true},
 	{name: "server_version", initial: "15.0", reported: true},
 	{name: "server_version_num", initial: "150000"},
 	{name: "server_encoding", initial: "UTF8", reported: true},

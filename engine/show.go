@@ -37,7 +37,7 @@ func (x *execution) showObjects(ctx context.Context, show *ast.Show) (*Result, e
 		}
 		return textLines("SHOW", "createdb_stmt", x.schemaDefinition(schema)), nil
 	}
-	table, err := x.relation(show.Name, auth.Read)
+	table, err := x.relation(show.Name, auth.See)
 	if err != nil {
 		return nil, err
 	}

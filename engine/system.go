@@ -43,8 +43,8 @@ func (x *execution) facts() *pgcatalog.Facts {
 		return x.catalogFacts
 	}
 	facts := &pgcatalog.Facts{
-		Principal: x.client.Principal, SessionID: x.client.ID, SearchPath: []string{x.temporarySchema},
-		Size: x.sizeOf, Settings: x.allSettings, Sessions: x.engine.activities,
+		Principal: x.user, SessionID: x.client.ID, SearchPath: []string{x.temporarySchema},
+		Size: x.sizeOf, Settings: x.allSettings, Sessions: x.engine.activities, Users: x.store.State(), Object: x.tableObject,
 	}
 	for _, name := range x.settings.searchPath {
 		facts.SearchPath = append(facts.SearchPath, x.canonicalSchema(name))
@@ -60,7 +60,9 @@ func (x *execution) facts() *pgcatalog.Facts {
 			tables, err = x.store.Tables(schemas[i].Name)
 			all = append(all, tables...)
 		}
-		return slices.DeleteFunc(all, func(table *metastore.Table) bool { return x.authorizeTable(auth.Read, table) != nil }), err
+		return slices.DeleteFunc(all, func(table *metastore.Table) bool {
+			return !x.user.Admin && auth.Held(x.user, x.tableObject(table)) == 0
+		}), err
 	})
 	x.catalogFacts = facts
 	return facts

@@ -15,9 +15,12 @@ import (
 )
 
 func (x *execution) createView(ctx context.Context, create *ast.CreateView) error {
-	view, present, _, err := x.newRelation(create.Name, create.Temporary)
-	if err == nil && create.MustExist {
+	var view, present *metastore.Table
+	var err error
+	if create.MustExist {
 		present, err = x.relation(create.Name, auth.Define)
+	} else {
+		view, present, _, err = x.newRelation(create.Name, create.Temporary)
 	}
 	switch {
 	case err != nil:
@@ -48,7 +51,7 @@ func (x *execution) createView(ctx context.Context, create *ast.CreateView) erro
 	if present != nil {
 		return x.store.AlterTable(present, view)
 	}
-	return x.store.CreateTable(view)
+	return cmp.Or(x.requireRole(view.Owner), x.store.CreateTable(view))
 }
 
 // checkViewSources looks at the tables that binding a view's query has just resolved.
@@ -126,7 +129,7 @@ func (x *execution) comment(comment *ast.Comment) error {
 			return err
 		}
 		schema.Comment = comment.Text
-		return cmp.Or(x.authorizeSchema(schema), x.store.PutSchema(schema))
+		return cmp.Or(x.authorizeSchema(auth.Define, schema), x.store.PutSchema(schema))
 	}
 	old, err := x.relation(comment.Name, auth.Define)
 	if err != nil {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -19,6 +20,8 @@ type work struct {
 	*planner.Statement
 	// creates is the table that CREATE TABLE AS makes.
 	creates *metastore.Table
+	// needs is the privilege that writing takes, if that is not INSERT.
+	needs auth.Action
 }
 
 func (x *execution) write(ctx context.Context, statement ast.Statement) (*Result, error) {
@@ -51,7 +54,7 @@ func (x *execution) write(ctx context.Context, statement ast.Statement) (*Result
 func (x *execution) perform(ctx context.Context, work *work, options job.Options) (*job.Result, error) {
 	var err error
 	for _, write := range work.Writes {
-		if err = x.checkTarget(write); err != nil {
+		if err = x.checkTarget(write, cmp.Or(work.needs, auth.Insert)); err != nil {
 			return nil, err
 		}
 		if options.StagingToken, err = x.store.StagingToken(ctx); err != nil {
@@ -68,7 +71,7 @@ func (x *execution) perform(ctx context.Context, work *work, options job.Options
 	return outcome, err
 }
 
-func (x *execution) checkTarget(write planner.Write) error {
+func (x *execution) checkTarget(write planner.Write, needed auth.Action) error {
 	table := x.definitions[write.Table]
 	if table == nil {
 		return sqlerr.New(sqlerr.WrongObjectType, "%q cannot be written to", write.Table.Name)
@@ -82,7 +85,10 @@ func (x *execution) checkTarget(write planner.Write) error {
 	if err := x.checkFolderWritable(table.Location); err != nil {
 		return err
 	}
-	return x.authorizeTable(auth.Write, table)
+	if write.Mode == planner.Overwrite {
+		needed |= auth.Delete
+	}
+	return x.authorizeTable(needed, table)
 }
 
 // planInsert returns nil if IF NOT EXISTS leaves nothing to do.
@@ -140,7 +146,7 @@ func (x *execution) overwritesOther(a, b planner.Write) bool {
 }
 
 func (x *execution) partitionExists(ctx context.Context, target ast.InsertTarget) (bool, error) {
-	table, err := x.baseTable(target.Table, auth.Write)
+	table, err := x.baseTable(target.Table, auth.Insert)
 	if err != nil || len(table.PartitionBy) == 0 {
 		return false, err
 	}

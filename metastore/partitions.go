@@ -17,7 +17,7 @@ func (t *Txn) Partition(table *Table, name string) (*Partition, error) {
 	if len(table.PartitionBy) == 0 {
 		return &Partition{}, nil
 	}
-	return load[Partition](t.state(), table.partitionKey(name))
+	return load[Partition](t.State(), table.partitionKey(name))
 }
 
 // Partitions lists a table's partitions by name.
@@ -25,12 +25,12 @@ func (t *Txn) Partitions(table *Table) ([]Partition, error) {
 	if len(table.PartitionBy) == 0 {
 		return []Partition{{}}, nil
 	}
-	return loadAll[Partition](t.state(), table.partitionKey(""))
+	return loadAll[Partition](t.State(), table.partitionKey(""))
 }
 
 // Files lists a tracked partition's files, oldest first.
 func (t *Txn) Files(table *Table, partition string) ([]File, error) {
-	return loadAll[File](t.state(), table.filesKey(partition))
+	return loadAll[File](t.State(), table.filesKey(partition))
 }
 
 func (t *Txn) partitionUnchanged(table *Table, name string) []journal.Condition {
@@ -56,7 +56,7 @@ func (w *writer) putPartition(table *Table, partition Partition) error {
 	if !table.Tracks(partition) {
 		return nil
 	}
-	return w.folderOf(table).Mkdirs(table.Folder(partition))
+	return w.folders().Mkdirs(table.Folder(partition))
 }
 
 // DropPartition drops a partition. A tracked one's folder goes to the trash or, with purge, for good.
@@ -67,7 +67,7 @@ func (t *Txn) DropPartition(table *Table, partition Partition, purge bool) error
 		if !table.Tracks(partition) {
 			return nil
 		}
-		if err := w.folderOf(table).Discard(table.Folder(partition), purge); err != nil {
+		if err := w.folders().Discard(table.Folder(partition), purge); err != nil {
 			return err
 		}
 		return w.pruneFolders(table, partition)
@@ -77,7 +77,7 @@ func (t *Txn) DropPartition(table *Table, partition Partition, purge bool) error
 // pruneFolders removes the folders above a partition that has gone, as far as they are empty.
 func (w *writer) pruneFolders(table *Table, partition Partition) error {
 	for folder := path.Dir(table.Folder(partition)); len(folder) > len(table.Location); folder = path.Dir(folder) {
-		if err := w.folderOf(table).Remove(folder, false); errors.Is(err, dfs.ErrNotEmpty) {
+		if err := w.folders().Remove(folder, false); errors.Is(err, dfs.ErrNotEmpty) {
 			return nil
 		} else if err != nil {
 			return err
@@ -108,7 +108,7 @@ func (t *Txn) MovePartition(source *Table, from Partition, target *Table, to Par
 		if !source.Tracks(from) || source.Folder(from) == target.Folder(to) {
 			return nil
 		}
-		if err := w.folderOf(target).move(source.Folder(from), target.Folder(to)); err != nil {
+		if err := w.folders().move(source.Folder(from), target.Folder(to)); err != nil {
 			return err
 		}
 		return w.pruneFolders(source, from)
@@ -156,7 +156,7 @@ func (t *Txn) Append(table *Table, partition Partition, files []NewFile) error {
 		}
 		for _, file := range files {
 			var err error
-			if file.Name, err = w.placeFile(table, table.Folder(partition), file); err != nil {
+			if file.Name, err = w.placeFile(table.Folder(partition), file); err != nil {
 				return err
 			}
 			w.Put(table.filesKey(partition.Name)+file.Key, encode(file.File))
@@ -181,13 +181,13 @@ func (w *writer) ensurePartition(table *Table, partition Partition) error {
 	return nil
 }
 
-func (w *writer) placeFile(table *Table, folder string, file NewFile) (name string, err error) {
+func (w *writer) placeFile(folder string, file NewFile) (name string, err error) {
 	if file.Receipt == nil {
 		if err := (folderGuard{}).CheckChange(w.Txn, file.Source); err != nil {
 			return "", err
 		}
 	}
-	return w.folderOf(table).Place(folder, file)
+	return w.folders().Place(folder, file)
 }
 
 // CopyName is the name that Hive gives a file whose own name is taken. It keeps the extension.
@@ -232,7 +232,7 @@ func (t *Txn) RemoveFiles(table *Table, partition Partition, doomed func(File) b
 		for i := 0; i < len(files) && err == nil; i++ {
 			if doomed(files[i]) {
 				w.Delete(table.filesKey(partition.Name) + files[i].Key)
-				err = w.folderOf(table).Discard(table.Folder(partition)+"/"+files[i].Name, purge)
+				err = w.folders().Discard(table.Folder(partition)+"/"+files[i].Name, purge)
 			}
 		}
 		return err

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"skep/dfs"
+	"skep/internal/auth"
 	"skep/internal/codec"
 	"skep/internal/journal"
 	"skep/sql/sqlerr"
@@ -40,6 +41,8 @@ type Schema struct {
 	Properties map[string]string `cbor:"6,keyasint,omitempty"`
 	// Master is set if the schema holds the temporary tables of a session, and names the master that serves it.
 	Master string `cbor:"7,keyasint,omitempty"`
+	// Grants hold for the schema and for every table in it.
+	Grants auth.Grants `cbor:"8,keyasint,omitempty"`
 }
 
 // Table is a table or a view.
@@ -69,7 +72,8 @@ type Table struct {
 
 	View *View `cbor:"17,keyasint,omitempty"`
 	// Shadows is, for a temporary table, the schema whose table of that name it hides.
-	Shadows string `cbor:"18,keyasint,omitempty"`
+	Shadows string      `cbor:"18,keyasint,omitempty"`
+	Grants  auth.Grants `cbor:"19,keyasint,omitempty"`
 }
 
 // Column is a column of a table.

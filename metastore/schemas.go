@@ -28,7 +28,7 @@ const (
 func (t *Txn) NewID() ID {
 	for {
 		id := firstID + rand.N(math.MaxInt32-firstID)
-		if _, taken := t.state().Get(id.key(stampPrefix)); !taken {
+		if _, taken := t.State().Get(id.key(stampPrefix)); !taken {
 			return id
 		}
 	}
@@ -36,7 +36,7 @@ func (t *Txn) NewID() ID {
 
 // Schema returns nil if there is none of that name.
 func (t *Txn) Schema(name string) (*Schema, error) {
-	schema, err := load[Schema](t.state(), schemaPrefix+name)
+	schema, err := load[Schema](t.State(), schemaPrefix+name)
 	if schema == nil && err == nil && name == DefaultSchema {
 		schema = &Schema{ID: defaultSchemaID, Name: name, Owner: auth.Administrator, Location: Warehouse}
 	}
@@ -45,7 +45,7 @@ func (t *Txn) Schema(name string) (*Schema, error) {
 
 // Schemas lists the schemas by name.
 func (t *Txn) Schemas() ([]*Schema, error) {
-	schemas, err := loadAll[*Schema](t.state(), schemaPrefix)
+	schemas, err := loadAll[*Schema](t.State(), schemaPrefix)
 	if err != nil {
 		return nil, err
 	}
@@ -90,10 +90,10 @@ func (t *Txn) DropSchema(schema *Schema) error {
 }
 
 // Macro returns nil if there is none of that name.
-func (t *Txn) Macro(name string) (*Macro, error) { return load[Macro](t.state(), macroPrefix+name) }
+func (t *Txn) Macro(name string) (*Macro, error) { return load[Macro](t.State(), macroPrefix+name) }
 
 // Macros lists the macros by name.
-func (t *Txn) Macros() ([]*Macro, error) { return loadAll[*Macro](t.state(), macroPrefix) }
+func (t *Txn) Macros() ([]*Macro, error) { return loadAll[*Macro](t.State(), macroPrefix) }
 
 // PutMacro stores a macro under a name, or drops the name's macro if given nil.
 func (t *Txn) PutMacro(name string, macro *Macro) error {
@@ -106,4 +106,33 @@ func (t *Txn) PutMacro(name string, macro *Macro) error {
 		}
 		return nil
 	}})
+}
+
+// MentionOf names some object that a role owns or has a grant on, or is "".
+func MentionOf(state journal.Reader, role string) (string, error) {
+	schemas, err := loadAll[Schema](state, schemaPrefix)
+	for _, schema := range schemas {
+		if schema.Owner == role || schema.Grants[role] != 0 {
+			return "schema " + schema.Name, nil
+		}
+	}
+	if err != nil {
+		return "", err
+	}
+	tables, err := loadAll[Table](state, tablePrefix)
+	for _, table := range tables {
+		if table.Owner == role || table.Grants[role] != 0 {
+			return "table " + table.Schema + "." + table.Name, nil
+		}
+	}
+	if err != nil {
+		return "", err
+	}
+	macros, err := loadAll[Macro](state, macroPrefix)
+	for _, macro := range macros {
+		if macro.Owner == role {
+			return "macro " + macro.Name, nil
+		}
+	}
+	return "", err
 }

@@ -15,7 +15,7 @@ import (
 // Table returns nil if there is none of that name. What is passed to a Txn, or returned by one, must not be changed later.
 func (t *Txn) Table(schema, name string) (*Table, error) {
 	key := tableKey(schema, name)
-	if value, found := t.state().Get(key); found {
+	if value, found := t.State().Get(key); found {
 		return t.store.decoded.table(key, value)
 	}
 	return nil, nil
@@ -23,7 +23,7 @@ func (t *Txn) Table(schema, name string) (*Table, error) {
 
 // Tables lists a schema's tables and views by name.
 func (t *Txn) Tables(schema string) (tables []*Table, _ error) {
-	for key, value := range t.state().Scan(tableKey(schema, "")) {
+	for key, value := range t.State().Scan(tableKey(schema, "")) {
 		table, err := t.store.decoded.table(key, value)
 		if err != nil {
 			return nil, err
@@ -65,7 +65,7 @@ func (d *decodedTables) table(key string, value []byte) (*Table, error) {
 
 // Version differs between any two states of a table's definition, partitions and listed files.
 func (t *Txn) Version(table *Table) string {
-	stamp, _ := t.state().Get(table.ID.key(stampPrefix))
+	stamp, _ := t.State().Get(table.ID.key(stampPrefix))
 	return string(stamp)
 }
 
@@ -92,7 +92,7 @@ func (t *Txn) FreeFolder(wanted string) (string, error) {
 		if errors.Is(err, dfs.ErrNotFound) {
 			return name, nil
 		}
-		if _, owned := t.state().Get(folderKey(name)); err != nil || status.IsDir && !owned && tree.CountChildren(status) == 0 {
+		if _, owned := t.State().Get(folderKey(name)); err != nil || status.IsDir && !owned && tree.CountChildren(status) == 0 {
 			return name, err
 		}
 	}
@@ -106,11 +106,11 @@ func (t *Txn) CreateTable(table *Table) error {
 		if !table.ownsFolder() {
 			return nil
 		}
-		editor := w.folderOf(table)
 		if err := w.claimFolder(table); err != nil {
 			return err
 		}
-		return editor.Mkdirs(table.Location)
+		const private = 0o700
+		return w.folders().MkdirsWithMode(table.Location, private)
 	}, requires...)
 }
 
@@ -120,7 +120,7 @@ func (w *writer) claimFolder(table *Table) error {
 		return err
 	}
 	w.Put(folderKey(table.Location), []byte(table.Schema+"."+table.Name))
-	err := w.folderOf(table).Remove(table.Location, false)
+	err := w.folders().Remove(table.Location, false)
 	switch {
 	case errors.Is(err, dfs.ErrNotEmpty):
 		return Conflict("folder " + table.Location)
@@ -151,7 +151,7 @@ func (t *Txn) AlterTable(old, table *Table) error {
 			if err := w.claimFolder(table); err != nil {
 				return err
 			}
-			return w.folderOf(table).move(old.Location, table.Location)
+			return w.folders().move(old.Location, table.Location)
 		default:
 			w.Put(folderKey(table.Location), []byte(table.Schema+"."+table.Name))
 		}
@@ -177,7 +177,7 @@ func (t *Txn) DropTable(table *Table, purge bool) error {
 			return nil
 		}
 		w.Delete(folderKey(table.Location))
-		return w.folderOf(table).Discard(table.Location, purge)
+		return w.folders().Discard(table.Location, purge)
 	})
 }
 

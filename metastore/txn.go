@@ -65,7 +65,8 @@ func (s *Store) Begin(ctx context.Context) (*Txn, error) {
 	return &Txn{store: s, snapshot: snapshot, holders: 1}, nil
 }
 
-func (t *Txn) state() journal.Reader {
+// State is the journal as the transaction sees it.
+func (t *Txn) State() journal.Reader {
 	if t.draft != nil {
 		return t.draft
 	}
@@ -81,6 +82,11 @@ func (t *Txn) record(c change) error {
 		return nil
 	}
 	return c.apply(&writer{t.draft, t.store.fs, true})
+}
+
+// Carry adds another package's writes to the transaction. apply runs now, and again on the newest state at the commit.
+func (t *Txn) Carry(subject string, apply func(*journal.Txn) error) error {
+	return t.record(change{subject: subject, apply: func(w *writer) error { return apply(w.Txn) }})
 }
 
 func (t *Txn) unchanged(keys ...string) []journal.Condition {
@@ -232,7 +238,7 @@ func (t *Txn) Locate(content dfs.Content) (dfs.Location, error) {
 }
 
 // Tree reads the DFS as the transaction sees it.
-func (t *Txn) Tree(who dfs.Principal) dfs.Tree { return dfs.NewTree(t.state(), who) }
+func (t *Txn) Tree(who dfs.Principal) dfs.Tree { return dfs.NewTree(t.State(), who) }
 
 // Editor changes the DFS within a transaction.
 type Editor struct {
@@ -268,10 +274,8 @@ func (t *Txn) EditFiles(who dfs.Principal, subject string, receipts [][]byte, ed
 	return t.record(change{subject: subject, apply: func(w *writer) error { return edit(Editor{w.fs.Edit(w.Txn, who), w.isDraft}) }})
 }
 
-// folderOf edits the folder of a managed table, whose files belong to the table's owner.
-func (w *writer) folderOf(table *Table) Editor {
-	return Editor{w.fs.Edit(w.Txn, dfs.Principal{Name: table.Owner, Superuser: true}).Unguarded(), w.isDraft}
-}
+// folders edits the folders of managed tables. They are the system's: users read a table through SQL, by its grants.
+func (w *writer) folders() Editor { return Editor{w.fs.Edit(w.Txn, dfs.System).Unguarded(), w.isDraft} }
 
 // stamp notes that an object has changed. It reads nothing, so that appends do not meet here.
 func (w *writer) stamp(id ID) { w.Put(id.key(stampPrefix), []byte(rand.Text())) }

@@ -23,8 +23,11 @@ var administrator = auth.Principal{Name: auth.Administrator, Admin: true}
 
 func (s *Server) ensureAdministrator(ctx context.Context) error {
 	exists, err := s.users.Exists(ctx, administrator.Name)
-	if exists || err != nil {
+	if err != nil {
 		return err
+	}
+	if exists {
+		return s.dropStalePassword(ctx)
 	}
 	// The file comes first, so that a crash cannot leave a password that nobody knows.
 	file, password := s.dir.Path(passwordFile), s.config.Password
@@ -41,6 +44,21 @@ func (s *Server) ensureAdministrator(ctx context.Context) error {
 		return err
 	}
 	// Another master was first, with a password of its own.
+	return removeIfPresent(file)
+}
+
+// dropStalePassword removes the password's file once ALTER USER has made it wrong.
+func (s *Server) dropStalePassword(ctx context.Context) error {
+	file := s.dir.Path(passwordFile)
+	kept, err := os.ReadFile(file)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if _, valid, err := s.users.Check(ctx, administrator.Name, strings.TrimSpace(string(kept))); valid || err != nil {
+		return err
+	}
 	return removeIfPresent(file)
 }
 

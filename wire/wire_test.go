@@ -281,3 +281,22 @@ func TestReadersSeeWholeOverwrites(t *testing.T) {
 	}
 	group.Wait()
 }
+
+func TestUsersLogIn(t *testing.T) {
+	s := startServer(t, 0)
+	// The verifier is of the password "pencil", with the salt and count of RFC 7677's example.
+	const verifier = "SCRAM-SHA-256$4096:W22ZaJ0SNY7soEsUEjb6gQ==$WG5d8oPm3OtcPnkdi4Uo7BkeZkBFzpcXkuLmtbsT4qY=:wfPLwcE6nTWhTAmQ7tl2KeoiWGPlZqQxSrmfPwDl2dU="
+	admin := connect(t, s, "")
+	must(admin.Exec(t.Context(), "CREATE USER ann PASSWORD 'first'; CREATE ROLE staff PASSWORD 'first'; ALTER USER ann PASSWORD '"+verifier+"'"))
+	if got := scalar[string](t, connect(t, s, "user=ann password=pencil"), "SELECT current_user"); got != "ann" {
+		t.Errorf("logged in as %s", got)
+	}
+	if n := scalar[int](t, connect(t, s, ""), "SELECT count(*) FROM pg_stat_activity WHERE query LIKE '%SCRAM' || '-SHA%'"); n != 0 {
+		t.Error("a password shows in pg_stat_activity")
+	}
+	for _, options := range []string{"user=ann password=first", "user=staff password=first"} {
+		if _, err := pgx.ConnectConfig(t.Context(), configFor(s, options+" sslmode=disable")); codeOf(err) != "28P01" {
+			t.Errorf("%s: %v", options, err)
+		}
+	}
+}

@@ -12,6 +12,7 @@ import (
 
 	"skep/exec/files"
 	"skep/internal/auth"
+	"skep/internal/journal"
 	"skep/metastore"
 	"skep/planner/catalog"
 	"skep/sql/dialect"
@@ -33,6 +34,9 @@ type Facts struct {
 	// Settings lists name, value and summary.
 	Settings func() [][]string
 	Sessions func() []Activity
+	// Users holds the users and roles, and Object says who may use a table.
+	Users  journal.Reader
+	Object func(*metastore.Table) auth.Object
 
 	// made holds the base tables that the statement has asked for.
 	made map[string]*catalog.Table
@@ -83,7 +87,10 @@ var baseTables = map[string]struct {
 }{
 	"session":  {"id:int role:oid name:text admin:bool", (*Facts).session},
 	"keywords": {"word:text", keywords},
-	"roles":    {"oid:oid name:text admin:bool", (*Facts).roles},
+	"roles":    {"oid:oid name:text admin:bool login:bool", (*Facts).roles},
+	"members":  {"role:oid member:oid direct:bool", (*Facts).members},
+	"rights":   {"relation:oid role:oid privilege:text", (*Facts).rights},
+	"grants":   {"relation:oid grantee:text privilege:text", (*Facts).grants},
 	"settings": {"name:text setting:text summary:text", (*Facts).settings},
 	"activity": {"pid:int role:text application:text state:text query:text connected:timestamptz started:timestamptz", (*Facts).activity},
 	"schemas":  {"oid:oid name:text owner:oid comment:text position:int temporary:bool", (*Facts).schemas},
@@ -128,20 +135,6 @@ func keywords(*Facts) (rows []row, _ error) {
 		rows = append(rows, row{text(word)})
 	}
 	return rows, nil
-}
-
-// roles lists the users that the catalog mentions.
-func (f *Facts) roles() (rows []row, err error) {
-	tables, err := f.Tables()
-	names := []string{auth.Administrator, f.Principal.Name}
-	for _, table := range tables {
-		names = append(names, table.Owner)
-	}
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
-		admin := name == auth.Administrator || name == f.Principal.Name && f.Principal.Admin
-		rows = append(rows, row{roleOID(name), text(name), types.BoolValue(admin)})
-	}
-	return rows, err
 }
 
 func (f *Facts) settings() (rows []row, _ error) {

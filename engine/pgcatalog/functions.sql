@@ -112,12 +112,13 @@ CREATE MACRO pg_total_relation_size(t void) pg_relation_size(t);
 CREATE MACRO pg_indexes_size(t void) 0::bigint;
 CREATE MACRO pg_database_size(d void) (SELECT coalesce(sum(bytes), 0)::bigint FROM pg_skep.sizes);
 
--- Privileges: administrators have all of them, and a table's owner has those on the table.
+-- Privileges
 
 CREATE MACRO _pg_role(who void) CASE WHEN who::text ~ '^[0-9]+$' THEN who::text::bigint ELSE to_regrole(quote_ident(who::text)) END;
 CREATE MACRO _pg_is_admin(who void) EXISTS (SELECT 1 FROM pg_skep.roles WHERE admin AND oid = _pg_role(who));
 CREATE MACRO has_table_privilege(who void, t void, what text)
-  _pg_is_admin(who) OR EXISTS (SELECT 1 FROM pg_skep.relations WHERE oid = regclass(t) AND owner = _pg_role(who));
+  _pg_is_admin(who) OR
+  EXISTS (SELECT 1 FROM pg_skep.rights WHERE relation = regclass(t) AND role = _pg_role(who) AND strpos(upper(what), privilege) > 0);
 CREATE MACRO has_table_privilege(t void, what text) has_table_privilege(current_user, t, what);
 CREATE MACRO has_any_column_privilege(who void, t void, what text) has_table_privilege(who, t, what);
 CREATE MACRO has_any_column_privilege(t void, what text) has_table_privilege(t, what);
@@ -129,5 +130,7 @@ CREATE MACRO has_database_privilege(who void, d void, what text) lower(what) ~ '
 CREATE MACRO has_database_privilege(d void, what text) has_database_privilege(current_user, d, what);
 CREATE MACRO has_function_privilege(who void, f void, what text) true;
 CREATE MACRO has_function_privilege(f void, what text) true;
-CREATE MACRO pg_has_role(who void, role void, what text) _pg_is_admin(who) OR _pg_role(who) = _pg_role(role);
+CREATE MACRO pg_has_role(who void, wanted void, what text)
+  _pg_is_admin(who) OR _pg_role(who) = _pg_role(wanted) OR
+  EXISTS (SELECT 1 FROM pg_skep.members WHERE member = _pg_role(who) AND role = _pg_role(wanted));
 CREATE MACRO pg_has_role(role void, what text) pg_has_role(current_user, role, what);

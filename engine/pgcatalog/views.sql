@@ -64,12 +64,14 @@ SELECT oid, collname, 11 AS collnamespace, 10 AS collowner, collprovider, true A
 FROM (VALUES (100, 'default', 'd'), (950, 'C', 'c'), (951, 'POSIX', 'c')) c(oid, collname, collprovider);
 
 CREATE VIEW pg_roles AS
-SELECT oid, name AS rolname, admin AS rolsuper, true AS rolinherit, true AS rolcanlogin, -1 AS rolconnlimit, '********' AS rolpassword
+SELECT oid, name AS rolname, admin AS rolsuper, true AS rolinherit, login AS rolcanlogin, -1 AS rolconnlimit, '********' AS rolpassword
 FROM roles;
 
 CREATE VIEW pg_get_keywords AS SELECT word, 'R' AS catcode, 'reserved' AS catdesc, 'requires AS' AS baredesc FROM keywords;
 
-CREATE VIEW pg_user AS SELECT name AS usename, oid AS usesysid, admin AS usesuper, '********' AS passwd FROM roles;
+CREATE VIEW pg_user AS SELECT name AS usename, oid AS usesysid, admin AS usesuper, '********' AS passwd FROM roles WHERE login;
+
+CREATE VIEW pg_auth_members AS SELECT role AS roleid, member, 10 AS grantor FROM members WHERE direct;
 
 CREATE VIEW pg_settings AS
 SELECT name, setting, summary AS short_desc, 'user' AS context, 'string' AS vartype, 'session' AS source, setting AS reset_val FROM settings;
@@ -132,3 +134,13 @@ SELECT 'skep' AS constraint_catalog, r.schema AS constraint_schema, k.name AS co
        r.schema AS table_schema, r.name AS table_name, c.name AS column_name, array_position(k.columns, c.number::int2) AS ordinal_position
 FROM constraints k JOIN relations r ON r.oid = k.relation JOIN columns c ON c.relation = k.relation
 WHERE k.kind <> 'CHECK' AND array_position(k.columns, c.number::int2) > 0;
+
+CREATE VIEW information_schema.table_privileges AS
+SELECT r.owner_name AS grantor, CASE g.grantee WHEN 'public' THEN 'PUBLIC' ELSE g.grantee END AS grantee, 'skep' AS table_catalog,
+       r.schema AS table_schema, r.name AS table_name, g.privilege AS privilege_type,
+       CASE g.grantee WHEN r.owner_name THEN 'YES' ELSE 'NO' END AS is_grantable
+FROM grants g JOIN relations r ON r.oid = g.relation;
+
+CREATE VIEW information_schema.role_table_grants AS
+SELECT grantor, grantee, table_catalog, table_schema, table_name, privilege_type, is_grantable
+FROM information_schema.table_privileges WHERE grantee <> 'PUBLIC';

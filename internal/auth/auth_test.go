@@ -51,7 +51,7 @@ func TestLogin(t *testing.T) {
 		t.Fatal(err)
 	}
 	for name, password := range map[string]string{"ann": "first", login: secret} {
-		if who, err := logIn(t, users, name, password); who != ann {
+		if who, err := logIn(t, users, name, password); who.Name != ann.Name {
 			t.Errorf("%s logged in as %v: %v", name, who, err)
 		}
 	}
@@ -70,10 +70,14 @@ func TestAuthorize(t *testing.T) {
 		object  Object
 		allowed bool
 	}{
-		{ann, Write, hers, true},
-		{ann, Read, Object{Name: "t", Owner: "bob"}, false},
+		{ann, Insert | Define, hers, true},
+		{ann, Select, Object{Name: "t", Owner: "bob"}, false},
+		{ann, See, Object{Name: "t", Owner: "bob"}, false},
+		{ann, See, Object{Grants: Grants{Public: Insert}}, true},
+		{ann, Insert | Delete, Object{Grants: Grants{"ann": Insert}}, false},
+		{Principal{Name: "ann", Roles: []string{"staff"}}, Insert | Select, Object{Grants: Grants{"ann": Insert}, Inherited: Grants{"staff": Select}}, true},
 		{ann, UseServerDisk, hers, false},
-		{Principal{}, Read, Object{Name: "t"}, false},
+		{Principal{}, Select, Object{Name: "t"}, false},
 		{Principal{Name: Administrator, Admin: true}, RunProgram, Object{Name: "cat"}, true},
 	} {
 		if err := Authorize(c.who, c.action, c.object); (err == nil) != c.allowed {

@@ -38,7 +38,7 @@ func (u *Users) StartLogin(ctx context.Context, name string) (*Login, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Login{name, Principal{record.Name, record.Admin}, server.NewConversation()}, nil
+	return &Login{name, Principal{Name: record.Name, Admin: record.Admin}, server.NewConversation()}, nil
 }
 
 func (u *Users) decoy(name string) user {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/subtle"
-	"fmt"
 	"sync"
 
 	"github.com/xdg-go/scram"
@@ -23,14 +22,18 @@ const (
 )
 
 type user struct {
-	Version    int    `cbor:"1,keyasint"`
-	Name       string `cbor:"2,keyasint"`
-	Admin      bool   `cbor:"3,keyasint"`
-	Salt       string `cbor:"4,keyasint"`
-	Iterations int    `cbor:"5,keyasint"`
-	StoredKey  []byte `cbor:"6,keyasint"`
-	ServerKey  []byte `cbor:"7,keyasint"`
+	Version    int      `cbor:"1,keyasint"`
+	Name       string   `cbor:"2,keyasint"`
+	Admin      bool     `cbor:"3,keyasint"`
+	Salt       string   `cbor:"4,keyasint"`
+	Iterations int      `cbor:"5,keyasint"`
+	StoredKey  []byte   `cbor:"6,keyasint"`
+	ServerKey  []byte   `cbor:"7,keyasint"`
+	NoLogin    bool     `cbor:"8,keyasint,omitempty"`
+	MemberOf   []string `cbor:"9,keyasint,omitempty"`
 }
+
+func (u user) mayLogIn() bool { return !u.NoLogin && len(u.StoredKey) > 0 }
 
 func newUser(who Principal, password string) (user, error) {
 	return saltedUser(who, password, scram.KeyFactors{Salt: rand.Text(), Iters: iterations})
@@ -46,7 +49,10 @@ func saltedUser(who Principal, password string, factors scram.KeyFactors) (user,
 		return user{}, err
 	}
 	keys, err := client.GetStoredCredentialsWithError(factors)
-	return user{recordVersion, who.Name, who.Admin, keys.Salt, keys.Iters, keys.StoredKey, keys.ServerKey}, err
+	return user{
+		Version: recordVersion, Name: who.Name, Admin: who.Admin,
+		Salt: keys.Salt, Iterations: keys.Iters, StoredKey: keys.StoredKey, ServerKey: keys.ServerKey,
+	}, err
 }
 
 // Users is the register of users, kept in the journal. It is safe for concurrent use.
@@ -118,6 +124,7 @@ func (u *Users) Check(ctx context.Context, login, password string) (who Principa
 	return Principal{Name: record.Name, Admin: record.Admin}, true, nil
 }
 
+// find looks for a user who can log in.
 func (u *Users) find(ctx context.Context, login string) (user, bool, error) {
 	u.mu.Lock()
 	record, found := u.tokens[login]
@@ -129,12 +136,6 @@ func (u *Users) find(ctx context.Context, login string) (user, bool, error) {
 	if err != nil {
 		return user{}, false, err
 	}
-	data, found := view.Get(userPrefix + login)
-	if !found {
-		return user{}, false, nil
-	}
-	if record, err = codec.Decode[user](data); err == nil && record.Version != recordVersion {
-		err = fmt.Errorf("user %s is stored in format %d, which this version of Skep does not read", login, record.Version)
-	}
-	return record, err == nil, err
+	record, found, err = loadUser(view, login)
+	return record, found && record.mayLogIn(), err
 }

@@ -73,6 +73,10 @@ func filesOf(contents *catalog.Contents) (refs []files.Ref) {
 }
 
 func (b *Binder) view(at placed, table *catalog.Table) (result relation) {
+	if table.View.Catalog != nil {
+		defer func(reader catalog.Catalog) { b.Catalog = reader }(b.Catalog)
+		b.Catalog = table.View.Catalog
+	}
 	b.expand(at, "view "+table.Name, table.Dialect, table.View.SearchPath, func() {
 		query, err := parser.Query(table.View.SQL, table.Dialect)
 		check(at, err)

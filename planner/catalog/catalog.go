@@ -54,6 +54,8 @@ type Column struct {
 type View struct {
 	SQL        string
 	SearchPath []string
+	// Catalog, if set, resolves the query's names: with the rights of the view's owner.
+	Catalog Catalog
 }
 
 // Macro is a named expression.

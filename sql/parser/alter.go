@@ -11,6 +11,12 @@ func (p *parser) alter(at ast.At) ast.Statement {
 		p.skipRest()
 		return &ast.NoEffect{At: at, Command: "ALTER INDEX", Reason: noIndexes}
 	}
+	if p.acceptAny("user", "role") != "" {
+		return p.defineRole(&ast.DefineRole{At: at})
+	}
+	if p.at("default", "privileges") {
+		p.unsupported("ALTER DEFAULT PRIVILEGES (a grant on a schema covers all its tables, new ones too)")
+	}
 	kind := p.objectKind()
 	switch kind {
 	case ast.SchemaObject:

@@ -23,6 +23,10 @@ func (p *parser) create(at ast.At) ast.Statement {
 		return p.view(&ast.CreateView{At: at, Temporary: temporary, Replace: replace})
 	case p.acceptAny("database", "schema") != "":
 		return p.createSchema(at)
+	case p.accept("user"):
+		return p.defineRole(&ast.DefineRole{At: at, Create: true, CanLogIn: new(true)})
+	case p.accept("role"):
+		return p.defineRole(&ast.DefineRole{At: at, Create: true})
 	case p.accept("macro"):
 		return p.createMacro(at, temporary)
 	case p.accept("index"), p.accept("unique", "index"):
@@ -293,6 +297,9 @@ func (p *parser) drop(at ast.At) ast.Statement {
 	if p.accept("index") {
 		p.skipRest()
 		return &ast.NoEffect{At: at, Command: "DROP INDEX", Reason: noIndexes}
+	}
+	if p.acceptAny("user", "role") != "" {
+		return &ast.DropRole{At: at, IfExists: p.ifExists(), Names: list(p, p.name)}
 	}
 	p.accept("temporary")
 	drop := &ast.Drop{At: at, Kind: p.objectKind()}

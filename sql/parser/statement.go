@@ -9,8 +9,8 @@ import (
 
 var (
 	queryOrWriteWords = words("select with from values table insert update delete merge map reduce")
-	missingStatements = words(`abort call checkpoint cluster dfs do export grant import kill list listen lock notify
-		reassign refresh reindex reload repl revoke security source unlisten unlock`)
+	missingStatements = words(`abort call checkpoint cluster dfs do export import kill list listen lock notify
+		reassign refresh reindex reload repl security source unlisten unlock`)
 	explainOptions = words("extended formatted dependency authorization logical vectorization only summary operator expression " +
 		"detail verbose cbo cost joincost ast locks reoptimization debug")
 )
@@ -50,6 +50,9 @@ func (p *parser) statementRule() func(ast.At) ast.Statement {
 		return p.drop
 	case "comment":
 		return p.commentOn
+	case "grant", "revoke":
+		revoke := p.at("revoke")
+		return func(at ast.At) ast.Statement { return p.grant(at, revoke) }
 	case "copy":
 		return p.copy
 	case "load":

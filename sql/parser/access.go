@@ -1,0 +1,81 @@
+package parser
+
+import (
+	"strings"
+
+	"skep/sql/ast"
+)
+
+func (p *parser) defineRole(role *ast.DefineRole) ast.Statement {
+	if role.Name = p.name(); role.Name == "current_user" {
+		p.unsupported("CURRENT_USER in place of a name")
+	}
+	for p.accept("with"); !p.atEnd(); {
+		switch word := p.acceptAny("superuser", "nosuperuser", "login", "nologin", "encrypted", "password", "inherit"); word {
+		case "superuser", "nosuperuser":
+			role.Admin = new(word == "superuser")
+		case "login", "nologin":
+			role.CanLogIn = new(word == "login")
+		case "password":
+			if role.Password = new(""); !p.accept("null") {
+				*role.Password = p.stringValue()
+			}
+		case "":
+			if p.peek(0).kind != wordToken {
+				// The token is not shown, since it may be a password.
+				p.invalid(p.here(), "syntax error: expected PASSWORD, LOGIN or SUPERUSER")
+			}
+			p.unsupported("the role option " + strings.ToUpper(p.peek(0).text))
+		}
+	}
+	return role
+}
+
+// grantee takes Hive's USER or ROLE before a name, which changes nothing: both share one name space.
+func (p *parser) grantee() string {
+	if p.peek(1).isName() {
+		p.acceptAny("user", "role", "group")
+	}
+	return p.name()
+}
+
+func (p *parser) grant(at ast.At, revoke bool) ast.Statement {
+	grant := &ast.Grant{At: at, Revoke: revoke}
+	words := list(p, func() string {
+		if p.accept("all") {
+			p.accept("privileges")
+			return "all"
+		}
+		if p.peek(1).isLabel() && !p.peek(1).is("to") && !p.peek(1).is("from") {
+			p.accept("role")
+		}
+		word := p.label()
+		if p.at("(") {
+			p.unsupported("a privilege on single columns (grant on a view instead)")
+		}
+		return word
+	})
+	if grant.Roles = words; p.accept("on") {
+		grant.Roles, grant.Privileges = nil, words
+		p.grantObjects(grant)
+	}
+	if revoke {
+		p.expect("from")
+	} else {
+		p.expect("to")
+	}
+	grant.Grantees = list(p, p.grantee)
+	if p.at("with") {
+		p.unsupported("passing a privilege on (WITH GRANT or ADMIN OPTION)")
+	}
+	p.acceptAny("cascade", "restrict")
+	return grant
+}
+
+func (p *parser) grantObjects(grant *ast.Grant) {
+	grant.Kind, grant.AllTables = ast.TableObject, p.accept("all", "tables", "in", "schema")
+	if !grant.AllTables && p.acceptAny("schema", "database", "table") != "" && !p.tokens[p.index-1].is("table") {
+		grant.Kind = ast.SchemaObject
+	}
+	grant.Objects = list(p, p.objectName)
+}
