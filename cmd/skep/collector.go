@@ -15,5 +15,7 @@ func tuneCollector(memory config.Size) {
 	const runtimeBytes = 64 << 20
 	budget := int64(cmp.Or(memory, config.DefaultMemory()))
 	ballast = make([]byte, min(budget/64, 256<<20))
+	// Most of the heap has no pointers, so a collection is cheaper than the page faults of growing into new memory.
+	debug.SetGCPercent(50)
 	debug.SetMemoryLimit(budget + budget/8 + runtimeBytes + int64(len(ballast)))
 }

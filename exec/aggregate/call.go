@@ -19,7 +19,22 @@ func NewCall(call plan.AggregateCall) Accumulator {
 		picky.seen = keys.NewGrouper(append(plan.TypesOf(call.Args), types.Int))
 		picky.groupColumn = vector.New(types.Int)
 	}
+	if combiner, ok := inner.(Combiner); ok && !call.Distinct {
+		return filteredCombiner{selective: picky, inner: combiner}
+	}
 	return picky
+}
+
+// filteredCombiner filters rows, and leaves states as they are.
+type filteredCombiner struct {
+	*selective
+	inner Combiner
+}
+
+func (f filteredCombiner) StateTypes() []types.Type              { return f.inner.StateTypes() }
+func (f filteredCombiner) State(first int, out []*vector.Vector) { f.inner.State(first, out) }
+func (f filteredCombiner) Merge(groups []int32, state *vector.Batch) error {
+	return f.inner.Merge(groups, state)
 }
 
 // Inputs lists what a call reads: its arguments, then its filter.

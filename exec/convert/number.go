@@ -3,6 +3,7 @@ package convert
 import (
 	"bytes"
 	"math"
+	"math/bits"
 	"strconv"
 	"strings"
 	"unsafe"
@@ -133,6 +134,17 @@ func DecimalToFloat(n types.Int128, scale int) float64 {
 	const exactPowers = 22
 	if low := int64(n.Low); n.IsInt64() && low < exactFloatLimit && low > -exactFloatLimit && scale <= exactPowers {
 		return float64(low) / math.Pow10(scale)
+	}
+	if magnitude := n.Abs(); scale <= types.MaxNarrowPrecision && magnitude.Sign() > 0 {
+		// A quotient of 63 or 64 bits, made odd if anything remains, rounds to 53 as the exact one does.
+		divisor, length := uint64(types.NarrowPow10(scale)), bits.Len64(magnitude.Low)
+		if magnitude.High != 0 {
+			length = 64 + bits.Len64(uint64(magnitude.High))
+		}
+		if shift := 63 + bits.Len64(divisor) - length; shift >= 0 && shift < 64 {
+			quotient, rest := bits.Div64(uint64(magnitude.High)<<shift|magnitude.Low>>(64-shift), magnitude.Low<<shift, divisor)
+			return float64(n.Sign()) * math.Ldexp(float64(quotient|min(rest, 1)), -shift)
+		}
 	}
 	var buffer [48]byte
 	x, _ := strconv.ParseFloat(View(AppendDecimal(buffer[:0], n, scale)), 64)

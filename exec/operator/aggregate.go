@@ -14,7 +14,7 @@ import (
 const maxPartialGroups = 1 << 20
 
 // trialRows is how long a combiner that expects many groups waits to see whether rows do combine.
-const trialRows = 20_000
+const trialRows = 100_000
 
 type aggregator struct {
 	task    *Task

@@ -82,6 +82,16 @@ func (k *block) subquery(subquery *ast.Subquery) *plan.Expr {
 		k.addJoin(subquery, logical.Single, collected.grouping.over(collected.node, nil))
 		return plan.Coalesce(array, plan.Const(types.Value{}, array.Type))
 	}
+	if result.node.Free().IsEmpty() && !result.node.HasOneRow(true) {
+		// As an aggregate it has exactly one row, so it can be joined anywhere that pays.
+		only := k.newBlock(result, nil, "")
+		only.grouping = &grouping{}
+		rows := only.addAggregate(subquery, aggregate.Named("count", k.Dialect), plan.AggregateCall{})
+		value := only.addAggregate(subquery, aggregate.Named("any_value", k.Dialect), plan.AggregateCall{Args: result.exprs()})
+		tooMany := raise(value.Type, sqlerr.CardinalityViolation, "more than one row returned by a subquery used as an expression")
+		k.addJoin(subquery, logical.Single, only.grouping.over(result.node, nil))
+		return plan.If(plan.Test(function.Greater, rows, plan.BigInt(1)), tooMany, value)
+	}
 	k.addJoin(subquery, logical.Single, result.node)
 	return k.q.Ref(ids[0])
 }

@@ -2,6 +2,7 @@
 package cost
 
 import (
+	"cmp"
 	"math"
 
 	"skep/exec/function"
@@ -124,14 +125,14 @@ func (m *Model) bounds(column plan.Column) (low, high float64, ok bool) {
 
 func number(v types.Value) float64 { return v.Float + float64(v.Int) + float64(v.Excess)*(1<<64) }
 
-// selectivity takes conditions as independent, but for the bounds on one column.
+// selectivity takes conditions as independent, but for those on one column.
 func (m *Model) selectivity(conditions []*plan.Expr) float64 {
 	type interval struct {
 		column   plan.Column
 		from, to float64
 	}
 	var intervals []interval
-	result := 1.0
+	result, narrowest := 1.0, map[plan.Column]float64{}
 	for _, condition := range conditions {
 		column, op, constant, ok := condition.Comparison()
 		low, high, bounded := 0.0, 0.0, false
@@ -139,7 +140,14 @@ func (m *Model) selectivity(conditions []*plan.Expr) float64 {
 			low, high, bounded = m.bounds(column)
 		}
 		if !bounded {
-			result *= m.chance(condition)
+			chance := m.chance(condition)
+			if columns := condition.Columns(); len(columns) == 1 && chance < 0.5 {
+				// Two narrow conditions on one column mostly say the same thing.
+				earlier := cmp.Or(narrowest[columns[0]], 1)
+				narrowest[columns[0]] = min(earlier, chance)
+				chance = narrowest[columns[0]] / earlier
+			}
+			result *= chance
 			continue
 		}
 		at := 0

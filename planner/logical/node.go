@@ -235,6 +235,23 @@ func (n *Node) IsVolatile() bool {
 	return n.Op == Transform || slices.ContainsFunc(n.AllExprs(), (*plan.Expr).IsVolatile)
 }
 
+// HasOneRow reports whether a plan has at most one row, or exactly one.
+func (n *Node) HasOneRow(exactly bool) bool {
+	switch n.Op {
+	case Compute:
+		return n.Inputs[0].HasOneRow(exactly)
+	case Filter:
+		return !exactly && n.Inputs[0].HasOneRow(false)
+	case Aggregate:
+		return len(n.Keys) == 0
+	case Values:
+		return len(n.Rows) == 1
+	case Limit:
+		return !exactly && n.Bounds.Count == 1
+	}
+	return false
+}
+
 // Where filters n, if there are conditions.
 func (n *Node) Where(conditions ...*plan.Expr) *Node {
 	if len(conditions) == 0 {

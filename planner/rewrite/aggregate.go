@@ -32,6 +32,25 @@ func countRows(_ *logical.Query, n *logical.Node) *logical.Node {
 	return n.Define(copies, slices.Repeat([]*plan.Expr{count}, len(copies)))
 }
 
+// filterCases makes sum(CASE WHEN c THEN x END) into sum(x) FILTER (WHERE c), which adds up only the rows that count.
+// Not if x can fail: it would then be computed for rows that the CASE protects.
+func filterCases(_ *logical.Query, n *logical.Node) *logical.Node {
+	if n.Op != logical.Aggregate {
+		return n
+	}
+	n = n.Copy()
+	n.Calls = slices.Clone(n.Calls)
+	for i, call := range n.Calls {
+		if call.Func != aggregate.Sum && call.Func != aggregate.Count || call.Distinct || call.Filter != nil || len(call.Args) != 1 {
+			continue
+		}
+		if arg := call.Args[0]; arg.Op == plan.OpCase && len(arg.Args) == 3 && arg.Args[2].IsNull() && !arg.Args[1].CanFail() && !arg.IsVolatile() {
+			n.Calls[i].Filter, n.Calls[i].Args = arg.Args[0], []*plan.Expr{arg.Args[1].As(arg.Type)}
+		}
+	}
+	return n
+}
+
 // splitDistinct computes f(DISTINCT x) as two aggregations, both of which combine map-side and can spill. Calls on
 // different arguments each get their own pair, and their results are merged by key.
 func splitDistinct(q *logical.Query, n *logical.Node) *logical.Node {

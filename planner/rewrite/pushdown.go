@@ -159,8 +159,8 @@ func (p *pusher) withoutMark(n *logical.Node, conditions []*plan.Expr) *logical.
 func narrowKind(n *logical.Node, conditions []*plan.Expr) *logical.Node {
 	n = n.Copy()
 	rejects := func(side int) bool { return rejectsNulls(plan.And(conditions...), n.Inputs[side].Output()) }
-	if n.Kind == logical.Single && hasOneRow(n.Inputs[1], false) {
-		if n.Kind = logical.Left; len(n.Conditions) == 0 && hasOneRow(n.Inputs[1], true) {
+	if n.Kind == logical.Single && n.Inputs[1].HasOneRow(false) {
+		if n.Kind = logical.Left; len(n.Conditions) == 0 && n.Inputs[1].HasOneRow(true) {
 			n.Kind = logical.Inner
 		}
 	}
@@ -173,21 +173,4 @@ func narrowKind(n *logical.Node, conditions []*plan.Expr) *logical.Node {
 		n.Kind = logical.Inner
 	}
 	return n
-}
-
-// hasOneRow reports whether a plan has at most one row, or exactly one.
-func hasOneRow(n *logical.Node, exactly bool) bool {
-	switch n.Op {
-	case logical.Compute:
-		return hasOneRow(n.Inputs[0], exactly)
-	case logical.Filter:
-		return !exactly && hasOneRow(n.Inputs[0], false)
-	case logical.Aggregate:
-		return len(n.Keys) == 0
-	case logical.Values:
-		return len(n.Rows) == 1
-	case logical.Limit:
-		return !exactly && n.Bounds.Count == 1
-	}
-	return false
 }

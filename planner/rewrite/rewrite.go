@@ -14,7 +14,7 @@ func Simplify(q *logical.Query) {
 	q.Apply(func(n *logical.Node) *logical.Node { return (&pusher{q: q}).push(n, nil) })
 	pushIntoShared(q)
 	PruneColumns(q)
-	for _, rule := range []func(*logical.Query, *logical.Node) *logical.Node{pruneFiles, countRows, splitDistinct} {
+	for _, rule := range []func(*logical.Query, *logical.Node) *logical.Node{pruneFiles, countRows, filterCases, splitDistinct} {
 		q.Apply(func(n *logical.Node) *logical.Node {
 			return bottomUp(n, func(n *logical.Node) *logical.Node { return rule(q, n) })
 		})

@@ -77,6 +77,9 @@ func (b *builder) showCalls(calls []plan.WindowCall) string {
 		if call.Distinct {
 			return fmt.Sprintf("%s(DISTINCT %s)", call.Func, b.show(call.Args...))
 		}
+		if call.Filter != nil {
+			return fmt.Sprintf("%s(%s) FILTER %s", call.Func, b.show(call.Args...), b.show(call.Filter))
+		}
 		return fmt.Sprintf("%s(%s)", call.Func, b.show(call.Args...))
 	})
 }
