@@ -36,7 +36,7 @@ func (x *execution) createView(ctx context.Context, create *ast.CreateView) erro
 		view = present.Clone()
 		view.Columns, view.Dialect = nil, x.settings.dialect.Name
 	}
-	view.View = &metastore.View{SQL: create.QueryText, TimeZone: x.settings.zone.String()}
+	view.View = &metastore.View{SQL: create.QueryText}
 	for _, name := range x.settings.searchPath {
 		view.View.SearchPath = append(view.View.SearchPath, x.canonicalSchema(name))
 	}

@@ -113,11 +113,10 @@ type Buckets struct {
 	Descending []bool  `cbor:"4,keyasint,omitempty"`
 }
 
-// View is a stored query, with the settings that it was written under.
+// View is a stored query, with the search path that it was written under.
 type View struct {
 	SQL        string   `cbor:"1,keyasint"`
 	SearchPath []string `cbor:"2,keyasint"`
-	TimeZone   string   `cbor:"3,keyasint"`
 }
 
 // Macro is a named expression.

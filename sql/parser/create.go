@@ -245,8 +245,8 @@ func (p *parser) view(view *ast.CreateView) ast.Statement {
 		})
 	}
 	view.Comment = p.comment()
-	if p.at("partitioned", "on") {
-		p.unsupported("a partitioned view")
+	if p.acceptHive("partitioned", "on") {
+		p.names() // a view's partitions hold nothing, and change no answer
 	}
 	if p.acceptHive("tblproperties") {
 		view.Properties = p.properties()

@@ -26,6 +26,8 @@ func (p *parser) statement() ast.Statement {
 		return rule(at)
 	}
 	switch {
+	case first.is("add") && !strings.HasPrefix(p.peek(1).text, "jar"):
+		p.fail(sqlerr.Unsupported("ADD FILE").WithHint("Install the program on every worker, and give TRANSFORM its full path."))
 	case first.is("add") || first.is("reload"):
 		p.fail(javaError(strings.ToUpper(first.text + " " + p.peek(1).text)))
 	case first.in(missingStatements):
