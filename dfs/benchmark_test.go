@@ -92,7 +92,7 @@ func BenchmarkStage305SmallFiles(b *testing.B) {
 	}
 }
 
-// Each file has a block in the journal, but none on the disk. Without a checkpoint the whole log is replayed.
+// Each file has a block in the journal, but none on the disk. The restart loads a checkpoint and replays a log.
 func BenchmarkRestartWithAMillionFiles(b *testing.B) {
 	folder := b.TempDir()
 	dir, err := datadir.Open(folder)
@@ -113,16 +113,12 @@ func BenchmarkRestartWithAMillionFiles(b *testing.B) {
 		}))
 	}
 	check(b, errors.Join(j.Close(), dir.Close()))
-	for _, from := range []string{"log", "checkpoint"} {
-		b.Run("from="+from, func(b *testing.B) {
-			for b.Loop() {
-				fs, closeAll := openOnDisk(b, folder)
-				_, err := NewTree(fs.Journal().View(), System).Stat("/sales/day=999/part-00999.parquet")
-				b.StopTimer()
-				check(b, errors.Join(err, fs.Journal().Checkpoint()))
-				closeAll()
-				b.StartTimer()
-			}
-		})
+	for b.Loop() {
+		fs, closeAll := openOnDisk(b, folder)
+		_, err := NewTree(fs.Journal().View(), System).Stat("/sales/day=999/part-00999.parquet")
+		b.StopTimer()
+		check(b, err)
+		closeAll()
+		b.StartTimer()
 	}
 }

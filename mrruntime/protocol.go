@@ -97,7 +97,7 @@ type fetchResponse struct{ Blocks []encodedBlock }
 
 type encodedBlock struct {
 	_    struct{} `cbor:",toarray"`
-	Data []byte
+	Data rpc.Bulk
 	Sum  uint32
 }
 

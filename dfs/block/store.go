@@ -168,8 +168,7 @@ type readRequest struct {
 }
 
 type readResponse struct {
-	Data []byte
-	Sums []byte
+	Data, Sums rpc.Bulk
 }
 
 var (

@@ -14,7 +14,7 @@ import (
 type packet struct {
 	Block      ID
 	Offset     int64
-	Data, Sums []byte
+	Data, Sums rpc.Bulk
 	Last       bool
 }
 

@@ -14,10 +14,24 @@ import (
 // are varints. Raft's snapshot store adds the checksum.
 const checkpointFormat = 1
 
-type checkpoint struct{ view *View }
+// minLogBytes is the least log that is worth a checkpoint for its size alone.
+const minLogBytes = 16 << 20
+
+type checkpoint struct {
+	view    *View
+	machine *machine
+}
+
+// needsCheckpoint bounds the time to replay a log of few, large entries, which Raft's count of entries would not.
+func (m *machine) needsCheckpoint() bool {
+	return m.logBytes.Load() > max(minLogBytes, m.checkpointBytes.Load()/4)
+}
 
 // Snapshot implements raft.FSM.
-func (m *machine) Snapshot() (raft.FSMSnapshot, error) { return checkpoint{m.current.Load()}, nil }
+func (m *machine) Snapshot() (raft.FSMSnapshot, error) {
+	m.logBytes.Store(0)
+	return checkpoint{m.current.Load(), m}, nil
+}
 
 func (c checkpoint) Release() {}
 
@@ -25,7 +39,9 @@ func (c checkpoint) Persist(sink raft.SnapshotSink) error {
 	buffer := binary.AppendUvarint(nil, checkpointFormat)
 	buffer = binary.AppendUvarint(buffer, uint64(c.view.index))
 	buffer = binary.AppendUvarint(buffer, uint64(c.view.entries.Len()))
+	size := 0
 	for e := range under(c.view.entries, "") {
+		size += len(e.key) + len(e.value)
 		buffer = binary.AppendUvarint(buffer, uint64(e.version))
 		buffer = append(binary.AppendUvarint(buffer, uint64(len(e.key))), e.key...)
 		buffer = append(binary.AppendUvarint(buffer, uint64(len(e.value))), e.value...)
@@ -36,6 +52,7 @@ func (c checkpoint) Persist(sink raft.SnapshotSink) error {
 			buffer = buffer[:0]
 		}
 	}
+	c.machine.checkpointBytes.Store(int64(size))
 	_, err := sink.Write(buffer)
 	return err
 }

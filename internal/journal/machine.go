@@ -26,6 +26,8 @@ const (
 // machine is the replicated state. Applying the same entries gives the same state on every master.
 type machine struct {
 	current atomic.Pointer[View]
+	// logBytes is the size of the entries applied since the last checkpoint, and checkpointBytes that of the checkpoint.
+	logBytes, checkpointBytes atomic.Int64
 
 	mu          sync.Mutex
 	subscribers []subscriber
@@ -74,6 +76,7 @@ func (m *machine) Apply(log *raft.Log) any {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	m.logBytes.Add(int64(len(log.Data)))
 	next := &View{index: Index(log.Index), entries: m.current.Load().clone()}
 	result := execute(next, decoded)
 	m.publish(next, func(prefix string) (changes []Write) {

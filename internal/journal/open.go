@@ -154,6 +154,7 @@ func (j *Journal) startRaft(settings *raft.Config, transport raft.Transport) (er
 		_, isElection := o.Data.(raft.LeaderObservation)
 		return isElection
 	}))
+	j.background.Go(j.checkpointWhenNeeded)
 	endReign := j.beginReign()
 	j.background.Go(func() {
 		for {
@@ -199,10 +200,21 @@ func (j *Journal) electSelf(ctx context.Context) error {
 
 // Checkpoint saves the state, so that a restart need not replay the log.
 func (j *Journal) Checkpoint() error {
-	if err := j.raft.Snapshot().Error(); !errors.Is(err, raft.ErrNothingNewToSnapshot) {
+	if err := j.wait(j.life, j.raft.Snapshot()); !errors.Is(err, raft.ErrNothingNewToSnapshot) {
 		return err
 	}
 	return nil
+}
+
+func (j *Journal) checkpointWhenNeeded() {
+	for rpc.Pause(j.life, time.Second) == nil {
+		if !j.machine.needsCheckpoint() {
+			continue
+		}
+		if err := j.Checkpoint(); err != nil && !j.closed() {
+			j.config.Logger.Warn("cannot write a checkpoint", "error", err)
+		}
+	}
 }
 
 func (j *Journal) closed() bool { return j.life.Err() != nil }

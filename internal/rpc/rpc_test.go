@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 	"testing"
 
+	"skep/internal/codec"
 	"skep/sql/sqlerr"
 )
 
@@ -80,5 +82,15 @@ func BenchmarkEcho(b *testing.B) {
 				}
 			}
 		})
+	}
+}
+
+func TestBulkKeepsEveryLength(t *testing.T) {
+	for _, length := range []int{0, 1, 23, 24, 255, 256, 65535, 65536} {
+		want := []Bulk{nil, bytes.Repeat([]byte{7}, length), {1}}
+		got, err := codec.Decode[[]Bulk](codec.Encode(want))
+		if err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%d bytes: %v", length, err)
+		}
 	}
 }
