@@ -9,7 +9,7 @@ import (
 
 const (
 	// A response grows to fetchBytes, or to its share of prefetchBytes if a task reads from many workers.
-	fetchBytes    = 2 << 20
+	fetchBytes    = 512 << 10
 	prefetchBytes = 32 << 20
 )
 

@@ -201,9 +201,11 @@ func (o *output) get(output, partition, index int) (Block, encodedBlock, error) 
 }
 
 func encode(block Block) (encodedBlock, error) {
-	buffer := bytes.NewBuffer(make([]byte, 0, block.Size().Bytes+1024))
+	buffer := encodeBuffers.Get().(*bytes.Buffer)
+	defer encodeBuffers.Put(buffer)
+	buffer.Reset()
 	err := block.Encode(buffer)
-	return encodedBlock{Data: buffer.Bytes(), Sum: checksum(buffer.Bytes())}, err
+	return encodedBlock{Data: bytes.Clone(buffer.Bytes()), Sum: checksum(buffer.Bytes())}, err
 }
 
 func (e encodedBlock) decode(kind Kind) (Block, error) {

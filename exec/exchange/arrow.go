@@ -77,7 +77,8 @@ func toArrow(v *vector.Vector) arrow.ArrayData {
 	switch v.Type.Layout() {
 	case types.LayoutInt:
 		if v.Highs == nil {
-			return build(arrow.PrimitiveTypes.Int64, nil, arrow.GetBytes(v.Ints))
+			t, values := narrowest(v.Ints)
+			return build(t, nil, values)
 		}
 		halves := make([]int64, 0, 2*v.Len)
 		for i, low := range v.Ints {
@@ -101,6 +102,30 @@ func toArrow(v *vector.Vector) arrow.ArrayData {
 		fields[i] = arrow.Field{Type: children[i].DataType(), Nullable: true}
 	}
 	return build(arrow.StructOf(fields...), children)
+}
+
+// narrowest packs integers into 16 or 32 bits if all of them fit, as most keys, dates and amounts do. Every byte saved
+// is one that is not copied, encrypted and sent.
+func narrowest(ints []int64) (arrow.DataType, []byte) {
+	var magnitudes int64
+	for _, n := range ints {
+		magnitudes |= n ^ n>>63
+	}
+	switch {
+	case magnitudes <= math.MaxInt16:
+		return arrow.PrimitiveTypes.Int16, arrow.GetBytes(resized[int16](ints))
+	case magnitudes <= math.MaxInt32:
+		return arrow.PrimitiveTypes.Int32, arrow.GetBytes(resized[int32](ints))
+	}
+	return arrow.PrimitiveTypes.Int64, arrow.GetBytes(ints)
+}
+
+func resized[To, From int16 | int32 | int64](ints []From) []To {
+	out := make([]To, len(ints))
+	for i, n := range ints {
+		out[i] = To(n)
+	}
+	return out
 }
 
 // offsets relies on a block's having been appended to, which lays its spans end to end.
@@ -138,6 +163,10 @@ func fromArrow(t types.Type, data arrow.ArrayData) *vector.Vector {
 		}
 	}
 	switch data.DataType().ID() {
+	case arrow.INT16:
+		v.Ints = resized[int64](arrow.GetData[int16](buffer(1))[:v.Len])
+	case arrow.INT32:
+		v.Ints = resized[int64](arrow.GetData[int32](buffer(1))[:v.Len])
 	case arrow.INT64:
 		v.Ints = arrow.GetData[int64](buffer(1))[:v.Len]
 	case arrow.DECIMAL128:
