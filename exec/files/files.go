@@ -50,10 +50,12 @@ type Store interface {
 
 // Format says how rows are stored.
 type Format struct {
-	// Text is nil for Parquet.
+	// Text is nil for Parquet, and for the files that are only read and say what they are: ORC, Avro and SequenceFile.
 	Text *TextFormat `cbor:"1,keyasint,omitempty"`
 	// Compression is what new files use: "" for the format's default, or "none", "snappy", "zstd", "gzip" or "lz4".
 	Compression string `cbor:"2,keyasint,omitempty"`
+	// Sequence describes the values of a SequenceFile, if there may be any.
+	Sequence *TextFormat `cbor:"3,keyasint,omitempty"`
 }
 
 // TextFormat describes Hive's delimited text, or OpenCSVSerde's when CSV is set.
@@ -73,6 +75,63 @@ type TextFormat struct {
 	Encoding string `cbor:"9,keyasint,omitempty"`
 	// TimestampPatterns are Java patterns, or "millis", that are tried on a timestamp before its usual form.
 	TimestampPatterns []string `cbor:"10,keyasint,omitempty"`
+	// JSON makes each record an object, whose members are matched by name.
+	JSON bool `cbor:"11,keyasint,omitempty"`
+	// Pattern, if it is set, must match each whole line, and has a group for each column.
+	Pattern string `cbor:"12,keyasint,omitempty"`
+	// Checked is set for CSV or JSON that has been examined, and in which a bad record is an error.
+	Checked *Checked `cbor:"13,keyasint,omitempty"`
+}
+
+// Checked is what read_csv or read_json has found out about one file.
+type Checked struct {
+	// Fields has an entry for each column that the file may hold.
+	Fields []CheckedField `cbor:"1,keyasint"`
+	// Width counts a CSV record's fields.
+	Width int `cbor:"2,keyasint,omitempty"`
+	// Ignored are the JSON keys that belong to no column, and are still allowed.
+	Ignored []string `cbor:"3,keyasint,omitempty"`
+	// Codec is the usual extension of the file's compression, or "".
+	Codec string `cbor:"4,keyasint,omitempty"`
+	// Serial says that the file must be read from its start. For JSON, it is so whenever a value may span lines.
+	Serial bool `cbor:"5,keyasint,omitempty"`
+	// CarriageReturns says that they alone end the lines.
+	CarriageReturns bool `cbor:"6,keyasint,omitempty"`
+	// Trim drops the spaces around text that is not quoted. AllQuoted makes "" NULL, as the file has no other way to say it.
+	Trim      bool    `cbor:"7,keyasint,omitempty"`
+	AllQuoted bool    `cbor:"8,keyasint,omitempty"`
+	Rejects   Rejects `cbor:"9,keyasint,omitempty"`
+	// Notes become notices when the file is read.
+	Notes []string `cbor:"10,keyasint,omitempty"`
+}
+
+// CheckedField is a column, with where and how a file spells it.
+type CheckedField struct {
+	Name string     `cbor:"1,keyasint"`
+	Type types.Type `cbor:"2,keyasint"`
+	// Position is the place of its field in a CSV record, or -1.
+	Position     int  `cbor:"3,keyasint,omitempty"`
+	DecimalComma bool `cbor:"4,keyasint,omitempty"`
+	DayFirst     bool `cbor:"5,keyasint,omitempty"`
+	// Guessed says that the type comes from a sample, so that no value may be rounded or cut to fit it.
+	Guessed bool `cbor:"6,keyasint,omitempty"`
+}
+
+// Rejects says what becomes of a bad record.
+type Rejects uint8
+
+// The choices.
+const (
+	RejectsFail Rejects = iota
+	RejectsSkip
+	// RejectsOnly gives RejectColumns for each bad record, and nothing for the others.
+	RejectsOnly
+)
+
+// RejectColumns describe a bad record.
+var RejectColumns = []Column{
+	{Name: "file", Type: types.String}, {Name: "line", Type: types.BigInt}, {Name: "column_name", Type: types.String},
+	{Name: "reason", Type: types.String}, {Name: "record", Type: types.String},
 }
 
 // Column is a table's column as files hold it. Parquet matches by ID if both sides have one, else by name in any letter

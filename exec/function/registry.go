@@ -143,6 +143,8 @@ func describeMismatch(name string, args []Arg) string {
 
 func unknownFunction(name string) error {
 	switch name {
+	case "=>":
+		return sqlerr.Unsupported("a named argument of this function")
 	case "reflect", "reflect2", "java_method":
 		return sqlerr.Unsupported("calling Java").WithHint("Use a built-in function, CREATE MACRO, or TRANSFORM with a script.")
 	}

@@ -31,6 +31,8 @@ const (
 	RLike     = "rlike"      // also REGEXP and PostgreSQL's ~
 	IRLike    = "~*"
 
+	NamedArgument = "=>" // name => value is ('name', value)
+
 	IntegerDivide = "div"
 	Extract       = "extract"     // ('field', source), the field a string literal in lower case
 	FloorTo       = "date_trunc"  // FLOOR(t TO unit) is ('unit', t)

@@ -38,7 +38,9 @@ func (p *parser) call(at ast.At, parts []string) *ast.Call {
 
 func (p *parser) argument() ast.Expr {
 	if p.peek(1).is("=>") {
-		p.unsupported("a named argument")
+		at, name := p.here(), p.label()
+		p.take()
+		return &ast.Call{At: at, Name: ast.NamedArgument, Operator: true, Args: []ast.Expr{&ast.Literal{At: at, Kind: ast.StringLiteral, Text: name}, p.expr()}}
 	}
 	return p.exprOrStar()
 }

@@ -41,6 +41,17 @@ func cut(text []byte, separator, escape byte) (field, rest []byte) {
 // cutCSV is cut for CSV. It removes the field's quoting in place.
 func cutCSV(text []byte, format *files.TextFormat) (field, rest []byte, quoted bool) {
 	state, length := newCSVState(format), 0
+	if len(text) > 0 && text[0] != state.quote && !state.skipsSpaces {
+		if field, rest = cut(text, state.separator, 0); state.escape == 0 || bytes.IndexByte(field, state.escape) < 0 {
+			return field, rest, false
+		}
+	} else if len(text) > 1 && text[0] == state.quote && state.escape == 0 {
+		if field, rest = cut(text[1:], state.quote, 0); len(rest) > 0 && rest[0] == state.separator {
+			return field, rest[1:], true
+		} else if rest != nil && len(rest) == 0 {
+			return field, nil, true
+		}
+	}
 	for i, c := range text {
 		kept, ends := state.step(c)
 		if ends {
@@ -117,16 +128,9 @@ func (f fieldReaders) present(t types.Type, depth int) fieldReader {
 	case types.KindStruct:
 		return f.structure(t, depth)
 	}
-	parse, escape := scalarParser(t), f.escape()
+	parse, escape := f.scalar(t), f.escape()
 	if t.Kind == types.KindString && escape == 0 {
 		return (*vector.Vector).SetBytes
-	}
-	if t.Kind == types.KindTimestamp && f.format.TimestampPatterns != nil {
-		usual := parse
-		byPattern, _ := patternParser(f.format.TimestampPatterns) // Scan has checked the format
-		parse = func(out *vector.Vector, i int, text string) bool {
-			return byPattern(out, i, text) || usual(out, i, text)
-		}
 	}
 	return func(out *vector.Vector, i int, field []byte) {
 		if escape != 0 {
@@ -137,6 +141,17 @@ func (f fieldReaders) present(t types.Type, depth int) fieldReader {
 				f.refused(convert.View(field), t)
 			}
 		}
+	}
+}
+
+func (f fieldReaders) scalar(t types.Type) convert.Parser {
+	usual := scalarParser(t)
+	if t.Kind != types.KindTimestamp || f.format.TimestampPatterns == nil {
+		return usual
+	}
+	byPattern, _ := patternParser(f.format.TimestampPatterns) // the format has been checked
+	return func(out *vector.Vector, i int, text string) bool {
+		return byPattern(out, i, text) || usual(out, i, text)
 	}
 }
 

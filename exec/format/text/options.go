@@ -9,6 +9,7 @@ import (
 	"skep/exec/calendar"
 	"skep/exec/convert"
 	"skep/exec/files"
+	"skep/exec/function/regex"
 	"skep/exec/function/timeformat"
 	"skep/exec/vector"
 	"skep/sql/sqlerr"
@@ -16,7 +17,12 @@ import (
 
 // Check refuses a format that cannot be read.
 func Check(format files.TextFormat) error {
-	if _, err := characterSet(format.Encoding); err != nil {
+	if format.Pattern != "" {
+		if _, err := wholeLine(format.Pattern); err != nil {
+			return err
+		}
+	}
+	if _, err := characterSet(format.Encoding); err != nil && format.Checked == nil {
 		return err
 	}
 	_, err := patternParser(format.TimestampPatterns)
@@ -29,13 +35,24 @@ func characterSet(name string) (encoding.Encoding, error) {
 		return nil, nil
 	}
 	const probe = "a\n\""
-	set, err := ianaindex.IANA.Encoding(strings.Replace(strings.ToUpper(name), "ISO8859_", "ISO-8859-", 1))
-	if err == nil && set != nil {
+	if set, err := anyCharacterSet(name); err == nil {
 		if encoded, _ := set.NewEncoder().String(probe); encoded == probe {
 			return set, nil
 		}
 	}
 	return nil, sqlerr.Unsupported("text in the encoding " + name).WithHint("Convert the files to UTF-8.")
+}
+
+func anyCharacterSet(name string) (encoding.Encoding, error) {
+	set, err := ianaindex.IANA.Encoding(strings.Replace(strings.ToUpper(name), "ISO8859_", "ISO-8859-", 1))
+	if err != nil || set == nil {
+		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "unknown encoding %q", name).WithHint("Use a name such as windows-1252 or UTF-16LE.")
+	}
+	return set, nil
+}
+
+func wholeLine(pattern string) (*regex.Pattern, error) {
+	return regex.Compile("^(?s:" + pattern + ")$")
 }
 
 // patternParser reads a timestamp by the first of some patterns that fits it.

@@ -1,60 +1,44 @@
-// Package text reads and writes Hive's delimited text files, and the CSV files of OpenCSVSerde.
+// Package text reads and writes files of lines: Hive's delimited text, CSV, JSON and the lines of RegexSerDe.
 package text
 
 import (
 	"bytes"
-	"compress/bzip2"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"path"
-	"strings"
 
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zlib"
-	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/encoding"
 
-	"skep/exec/convert"
 	"skep/exec/files"
 	"skep/exec/vector"
 	"skep/sql/sqlerr"
-	"skep/sql/types"
 )
 
 const (
 	readBytes = 256 << 10
 	// batchBytes ends a batch of long records early.
 	batchBytes = 16 << 20
-	// lineCountingBytes is how far into a file a split may start and still count the lines before it for a message.
+	// lineCountingBytes is how far into a file a split may start and still count the lines before it for a notice.
 	lineCountingBytes = 256 << 20
 )
 
-// decompressors are chosen by a file's extension.
-var decompressors = map[string]func(io.Reader) (io.ReadCloser, error){
-	".gz":      func(r io.Reader) (io.ReadCloser, error) { return gzip.NewReader(r) },
-	".bz2":     func(r io.Reader) (io.ReadCloser, error) { return io.NopCloser(bzip2.NewReader(r)), nil },
-	".deflate": zlib.NewReader,
-	".zst": func(r io.Reader) (io.ReadCloser, error) {
-		decoder, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(128<<20))
-		if err != nil {
-			return nil, err
-		}
-		return decoder.IOReadCloser(), nil
-	},
-}
+var errSplitInQuotes = sqlerr.New(sqlerr.BadFileFormat, "a quoted line break lies where the file was cut to be read in parallel").
+	WithHint("Give the option parallel => false.")
 
-func extension(ref files.Ref) string { return strings.ToLower(path.Ext(ref.Path)) }
-
-// Splittable reports whether parts of a file can be scanned on their own. A CSV file's cannot, since only a reader
-// that starts at the top knows whether a line break is inside quotes.
+// Splittable reports whether parts of a file can be scanned on their own. Only a reader that starts at the top of a CSV
+// file knows whether a line break is inside quotes, so one is split only if a sample of it had none, and Scan fails
+// if that turns out to matter.
 func Splittable(ref files.Ref, format files.TextFormat) bool {
-	return decompressors[extension(ref)] == nil && !format.CSV && format.FooterLines == 0
+	if checked := format.Checked; checked != nil {
+		return checked.Codec == "" && !checked.Serial && checked.Rejects != files.RejectsOnly && format.Encoding == "" && format.FooterLines == 0
+	}
+	return decompressors[codecOf(ref, &format)] == nil && !format.CSV && format.FooterLines == 0
 }
 
 // Scan emits the wanted columns of the records whose first bytes lie from start to end; of a file that cannot be split,
-// the range that starts at zero has them all. A batch lasts until emit returns. The notices tell of values read as NULL.
+// the range that starts at zero has them all. A batch lasts until emit returns. The notices tell of what was not read.
 func Scan(ctx context.Context, r io.ReaderAt, ref files.Ref, start, end int64, format files.TextFormat,
 	columns []files.Column, wanted []int, emit func(*vector.Batch) error) (notices []string, err error) {
 	if !Splittable(ref, format) {
@@ -63,53 +47,53 @@ func Scan(ctx context.Context, r io.ReaderAt, ref files.Ref, start, end int64, f
 		}
 		end = 1<<63 - 1
 	}
-	if err := Check(format); err != nil {
+	s := &scanner{Reader: NewReader(r, ref, &format)}
+	defer s.Close()
+	if s.rows, err = newRowReader(&format, columns, wanted, &s.line, ref.Path); err != nil {
 		return nil, err
 	}
-	s := newScanner(&watchedFile{ReaderAt: r}, ref, &format, columns, wanted)
-	defer s.close()
-	if err := s.seek(start); err != nil {
-		return nil, s.explain(err)
+	if set, _ := characterSet(format.Encoding); set != nil && format.Checked == nil {
+		s.decoder = set.NewDecoder()
+	}
+	if err := s.SeekRecord(start); err != nil {
+		return nil, s.Explain(err)
 	}
 	for more := true; more; {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
 		if more, err = s.fillBatch(end); err != nil {
-			return nil, s.explain(err)
+			return nil, s.Explain(err)
 		}
-		if s.batch.Len > 0 {
-			if err := emit(s.batch); err != nil {
+		if batch := s.rows.finish(); batch.Len > 0 {
+			if err := emit(batch); err != nil {
 				return nil, err
 			}
 		}
 	}
-	return s.notices(), nil
-}
-
-// watchedFile remembers a failure of the storage, so that it is not mistaken for damage.
-type watchedFile struct {
-	io.ReaderAt
-	failure error
-}
-
-func (f *watchedFile) ReadAt(buffer []byte, offset int64) (int, error) {
-	n, err := f.ReaderAt.ReadAt(buffer, offset)
-	if err != nil && !errors.Is(err, io.EOF) {
-		f.failure = err
+	if format.Checked != nil && start == 0 {
+		notices = format.Checked.Notes
 	}
-	return n, err
+	return append(notices[:len(notices):len(notices)], s.rows.notices(func(line int64) string { return s.place(line, lineCountingBytes) })...), nil
 }
 
-// slot is a column of the file. Out is nil if the column is not wanted.
-type slot struct {
-	name           string
-	out            *vector.Vector
-	read, verbatim fieldReader
+// rowReader turns records into a batch.
+type rowReader interface {
+	start()
+	read(record []byte) error
+	finish() *vector.Batch
+	notices(place func(line int64) string) []string
+}
 
-	refusals  int64
-	firstLine int64
-	firstText string
+// newRowReader takes a pointer to the number of the line in hand.
+func newRowReader(format *files.TextFormat, columns []files.Column, wanted []int, line *int64, path string) (rowReader, error) {
+	if err := Check(*format); err != nil {
+		return nil, err
+	}
+	if format.Checked != nil {
+		return newCheckedReader(format, wanted, line, path), nil
+	}
+	return newSerDe(format, columns, wanted, line), nil
 }
 
 type heldRecord struct {
@@ -118,101 +102,22 @@ type heldRecord struct {
 }
 
 type scanner struct {
-	file         *watchedFile
-	ref          files.Ref
-	format       *files.TextFormat
-	decompressor io.ReadCloser
-	records      records
+	*Reader
+	rows rowReader
 	// decoder is nil for UTF-8.
 	decoder *encoding.Decoder
-	// origin is the offset from which records counts lines; line is the current record's.
-	origin, line int64
 	// held are the latest records, which are the footer if no more come.
 	held []heldRecord
-
-	slots []slot
-	// restSlot is the column that takes the rest of a line, or -1.
-	restSlot int
-	// filled has a vector for each wanted column; batch shows its finished rows.
-	filled, batch *vector.Batch
-}
-
-func newScanner(file *watchedFile, ref files.Ref, format *files.TextFormat, columns []files.Column, wanted []int) *scanner {
-	s := &scanner{file: file, ref: ref, format: format, restSlot: -1, filled: &vector.Batch{}}
-	if set, _ := characterSet(format.Encoding); set != nil {
-		s.decoder = set.NewDecoder()
-	}
-	if format.LastTakesRest {
-		s.restSlot = len(columns) - 1
-	}
-	for _, c := range wanted {
-		s.slots = append(s.slots, make([]slot, max(c+1-len(s.slots), 0))...)
-	}
-	for _, c := range wanted {
-		column := &s.slots[c]
-		if column.out == nil {
-			readers := fieldReaders{format, func(text string, t types.Type) {
-				if column.refusals++; column.refusals == 1 {
-					column.firstLine, column.firstText = s.line, fmt.Sprintf("%q is not a valid %s", convert.Excerpt(text), t)
-				}
-			}}
-			column.name, column.out = columns[c].Name, vector.New(columns[c].Type)
-			column.read, column.verbatim = readers.nullable(columns[c].Type, 1), readers.present(columns[c].Type, 1)
-			if format.CSV && format.Null == "" {
-				column.read = column.verbatim
-			}
-		}
-		s.filled.Columns = append(s.filled.Columns, column.out)
-	}
-	s.batch = vector.NewBatch(s.filled.Types())
-	return s
-}
-
-func (s *scanner) close() {
-	if s.decompressor != nil {
-		s.decompressor.Close()
-	}
-}
-
-func (s *scanner) readFrom(offset int64) {
-	buffer := s.records.buffer
-	if buffer == nil {
-		buffer = make([]byte, min(readBytes, s.ref.Size+4096))
-	}
-	s.origin = offset
-	s.records = records{source: io.NewSectionReader(s.file, offset, s.ref.Size-offset), format: s.format, buffer: buffer, offset: offset, line: 1}
-}
-
-// seek moves past the header to the first record that begins at start or later.
-func (s *scanner) seek(start int64) error {
-	s.readFrom(0)
-	if open := decompressors[extension(s.ref)]; open != nil && s.ref.Size > 0 {
-		stream, err := open(s.records.source)
-		if err != nil {
-			return err
-		}
-		s.decompressor, s.records.source = stream, stream
-	}
-	err := s.records.skipByteOrderMark()
-	for n := 0; n < s.format.HeaderLines && err == nil; n++ {
-		_, err = s.records.next()
-	}
-	if err == nil && s.records.offset < start {
-		s.readFrom(start - 1)
-		_, err = s.records.next()
-	}
-	if errors.Is(err, io.EOF) {
-		return nil
-	}
-	return err
 }
 
 func (s *scanner) nextRecord() ([]byte, error) {
 	for {
-		s.line = s.records.line
-		record, err := s.records.next()
+		record, err := s.Next()
 		if err != nil || s.format.FooterLines == 0 {
 			return record, err
+		}
+		if s.format.Checked != nil && isBlank(record, s.format) {
+			continue
 		}
 		if s.held = append(s.held, heldRecord{bytes.Clone(record), s.line}); len(s.held) > s.format.FooterLines {
 			record, s.line, s.held = s.held[0].text, s.held[0].line, s.held[1:]
@@ -222,83 +127,50 @@ func (s *scanner) nextRecord() ([]byte, error) {
 }
 
 func (s *scanner) fillBatch(end int64) (more bool, err error) {
-	s.filled.Reset(vector.BatchSize)
-	rows, limit := 0, min(end, s.records.offset+batchBytes)
-	for more = true; more && rows < vector.BatchSize && s.records.offset < limit; {
+	s.rows.start()
+	limit := min(end, s.records.offset+batchBytes)
+	for count := 0; count < vector.BatchSize && s.records.offset < limit; count++ {
+		offset := s.records.offset
 		record, err := s.nextRecord()
+		if errors.Is(err, io.EOF) {
+			return false, nil
+		}
 		if s.decoder != nil && err == nil && len(record) > 0 {
 			record, err = s.decoder.Bytes(record)
 		}
-		if more = err == nil; more {
-			s.readRecord(record, rows)
-			rows++
-		} else if !errors.Is(err, io.EOF) {
+		if err == nil && s.records.offset > end && bytes.IndexByte(record[min(end-1-offset, int64(len(record))):], s.records.newline()) >= 0 {
+			err = errSplitInQuotes
+		}
+		if err == nil {
+			err = s.rows.read(record)
+		}
+		if err != nil {
 			return false, err
 		}
 	}
-	s.batch.Slice(s.filled, 0, rows)
-	return more && s.records.offset < end, nil
+	return s.records.offset < end, nil
 }
 
-func (s *scanner) readRecord(rest []byte, row int) {
-	between, escape := separator(s.format, 0), s.format.Escape
-	hasQuoting := s.format.CSV && len(s.slots) > 0 &&
-		(bytes.IndexByte(rest, s.format.Quote) >= 0 || bytes.IndexByte(rest, escape) >= 0)
-	if s.format.CSV {
-		escape = 0
-	}
-	for c := range s.slots {
-		column, field, quoted := &s.slots[c], rest, false
-		switch {
-		case rest == nil || c == s.restSlot:
-		case hasQuoting:
-			field, rest, quoted = cutCSV(rest, s.format)
-		default:
-			field, rest = cut(rest, between, escape)
+// ScanValues is Scan for records that another format has cut out. Next gives io.EOF after the last.
+func ScanValues(ctx context.Context, next func() ([]byte, error), path string, format files.TextFormat,
+	columns []files.Column, wanted []int, emit func(*vector.Batch) error) (notices []string, err error) {
+	var number int64
+	rows, err := newRowReader(&format, columns, wanted, &number, path)
+	for err == nil {
+		rows.start()
+		for count, size := 0, 0; count < vector.BatchSize && size < batchBytes && err == nil; count++ {
+			var record []byte
+			if record, err = next(); err == nil {
+				number, size = number+1, size+len(record)
+				err = rows.read(record)
+			}
 		}
-		switch {
-		case column.out == nil:
-		case field == nil:
-			setNull(column.out, row)
-		case quoted:
-			column.verbatim(column.out, row, field)
-		default:
-			column.read(column.out, row, field)
+		if batch := rows.finish(); batch.Len > 0 && (err == nil || errors.Is(err, io.EOF)) {
+			err = cmp.Or(emit(batch), ctx.Err(), err)
 		}
 	}
-}
-
-// place names a line that was counted from s.origin.
-func (s *scanner) place(line int64) string {
-	if s.origin <= lineCountingBytes {
-		before := make([]byte, readBytes)
-		for offset := int64(0); offset < s.origin; offset += readBytes {
-			n, _ := s.file.ReadAt(before[:min(readBytes, s.origin-offset)], offset)
-			line += int64(bytes.Count(before[:n], []byte{'\n'}))
-		}
-		return fmt.Sprintf("line %d of %s", line, s.ref.Path)
+	if !errors.Is(err, io.EOF) {
+		return nil, err
 	}
-	return fmt.Sprintf("line %d after byte %d of %s", line, s.origin, s.ref.Path)
-}
-
-func (s *scanner) explain(err error) error {
-	if s.file.failure != nil {
-		return fmt.Errorf("reading %s: %w", s.ref.Path, s.file.failure)
-	}
-	if classed, ok := errors.AsType[*sqlerr.Error](err); ok {
-		placed := *classed
-		placed.Message = s.place(s.records.line) + ": " + placed.Message
-		return &placed
-	}
-	return sqlerr.New(sqlerr.DataCorrupted, "file %s cannot be decompressed: %v", s.ref.Path, err)
-}
-
-func (s *scanner) notices() (notices []string) {
-	for _, column := range s.slots {
-		if column.refusals > 0 {
-			notices = append(notices, fmt.Sprintf("column %s has %d bad value(s), read as NULL; the first is on %s: %s",
-				column.name, column.refusals, s.place(column.firstLine), column.firstText))
-		}
-	}
-	return notices
+	return rows.notices(func(number int64) string { return fmt.Sprintf("record %d of %s", number, path) }), nil
 }

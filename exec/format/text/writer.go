@@ -36,6 +36,9 @@ type Writer struct {
 func NewWriter(out io.Writer, columns []files.Column, format files.Format) *Writer {
 	w := &Writer{out: out, format: format.Text, columns: columns}
 	w.charset, w.err = characterSet(w.format.Encoding)
+	if w.format.Pattern != "" {
+		w.err = sqlerr.Unsupported("writing a table that has RegexSerDe")
+	}
 	for c, column := range columns {
 		w.fields = append(w.fields, w.columnFormatter(column, c == len(columns)-1))
 		w.stats = append(w.stats, sketch.NoRows())
@@ -60,6 +63,10 @@ func blankLineBreak(c rune) rune {
 }
 
 func (w *Writer) columnFormatter(column files.Column, last bool) convert.Formatter {
+	if w.format.JSON {
+		key, format := append(convert.AppendJSONString(nil, column.Name), ':'), convert.Style{}.JSONFormatter(column.Type)
+		return func(dst []byte, v *vector.Vector, i int) []byte { return format(append(dst, key...), v, i) }
+	}
 	if !w.format.CSV {
 		return w.formatter(column.Name, column.Type, 1, last && w.format.LastTakesRest)
 	}
@@ -182,15 +189,19 @@ func appendEscaped(dst, text []byte, special *[256]bool, escape byte) []byte {
 
 // Write adds rows. It keeps nothing of the batch.
 func (w *Writer) Write(batch *vector.Batch) error {
-	between := separator(w.format, 0)
+	between, opening, closing := separator(w.format, 0), "", "\n"
+	if w.format.JSON {
+		between, opening, closing = ',', "{", "}\n"
+	}
 	for i := 0; i < batch.Len && w.err == nil; i++ {
+		w.buffer = append(w.buffer, opening...)
 		for c, format := range w.fields {
 			if c > 0 {
 				w.buffer = append(w.buffer, between)
 			}
 			w.buffer = format(w.buffer, batch.Columns[c], i)
 		}
-		if w.buffer = append(w.buffer, '\n'); len(w.buffer) >= flushBytes {
+		if w.buffer = append(w.buffer, closing...); len(w.buffer) >= flushBytes {
 			w.err = w.Flush()
 		}
 	}

@@ -1,0 +1,184 @@
+package cell
+
+import (
+	"strings"
+
+	"skep/exec/calendar"
+	"skep/exec/convert"
+	"skep/sql/types"
+)
+
+// Limits on what is guessed to be a number.
+const (
+	// longestInteger is where a run of digits is more likely an identifier than an amount.
+	longestInteger = 15
+	// longestFraction is where a number is more likely a float, written out, than a decimal.
+	longestFraction = 10
+	floatDigits     = 17
+)
+
+// The two readings of an ambiguous spelling index a tally.
+const (
+	usualWay = iota // a decimal point; the month first
+	otherWay        // a decimal comma; the day first
+)
+
+// tally counts the values that each of two readings accepts, and keeps the first that they read differently.
+type tally struct {
+	fits      [2]int
+	ambiguous string
+}
+
+// Guess gathers what a column's values say of its type and spelling. Its zero value has seen none.
+type Guess struct {
+	// Declared makes the Guess go on counting after it has seen text, because only the spelling is in question.
+	Declared bool
+	// NumbersOnly and TextOnly say what JSON has made plain. In either case there are no decimal commas or codes.
+	NumbersOnly, TextOnly bool
+
+	values, booleans int
+	isText           bool
+
+	numbers          tally
+	whole, fraction  [2]int
+	significant      int
+	floating, isCode bool
+
+	times             tally
+	hasClock, hasZone bool
+}
+
+// Observe takes a trimmed value.
+func (g *Guess) Observe(text string) {
+	if g.isText && !g.Declared || IsMissing(text) {
+		return
+	}
+	if g.values++; strings.EqualFold(text, "true") || strings.EqualFold(text, "false") {
+		g.booleans++
+	} else if g.TextOnly || !g.observeNumber(text) {
+		g.observeTime(text)
+	}
+	g.isText = g.values > max(g.booleans, g.numbers.fits[usualWay], g.numbers.fits[otherWay], g.times.fits[usualWay], g.times.fits[otherWay])
+}
+
+func (g *Guess) observeNumber(text string) (isNumber bool) {
+	var spelled [2]string
+	bare := strings.TrimLeft(text, "-")
+	switch {
+	case isDigits(bare) && len(text)-len(bare) < 2:
+		spelled = [2]string{text, text}
+	case strings.EqualFold(bare, "nan") || strings.EqualFold(bare, "inf") || strings.EqualFold(bare, "infinity"):
+		g.numbers.fits[usualWay]++
+		g.numbers.fits[otherWay]++
+		g.floating = true
+		return true
+	default:
+		for way := range spelled {
+			if plain, ok := plainNumber(text, way == otherWay); ok && (way == usualWay || !g.NumbersOnly) {
+				spelled[way] = plain
+			}
+		}
+	}
+	for way, plain := range spelled {
+		if plain != "" {
+			g.measure(way, plain)
+		}
+	}
+	if spelled[usualWay] != "" && spelled[otherWay] != "" && spelled[usualWay] != spelled[otherWay] && g.numbers.ambiguous == "" {
+		g.numbers.ambiguous = strings.Clone(text)
+	}
+	return spelled != [2]string{}
+}
+
+func (g *Guess) measure(way int, plain string) {
+	mantissa, exponent, scientific := strings.Cut(strings.ToLower(strings.TrimLeft(plain, "+-")), "e")
+	whole, fraction, hasPoint := strings.Cut(mantissa, ".")
+	g.numbers.fits[way]++
+	g.whole[way], g.fraction[way] = max(g.whole[way], len(whole)), max(g.fraction[way], len(fraction))
+	g.significant, g.floating = max(g.significant, len(strings.Trim(whole+fraction, "0"))), g.floating || scientific
+	isCode := len(whole) > 1 && whole[0] == '0' ||
+		!hasPoint && (len(whole) > longestInteger || plain[0] == '+' && len(whole) > 6 || isDigits(exponent))
+	g.isCode = g.isCode || isCode && !g.NumbersOnly
+}
+
+func (g *Guess) observeTime(text string) {
+	var walls [2]int64
+	var fits [2]bool
+	wall, zone, isUsual := convert.ParseTimestamp(text)
+	for way := range walls {
+		if walls[way], fits[way] = wall, isUsual && len(text) >= len("2000-1-1") && isDigits(text[:4]); !fits[way] {
+			walls[way], zone, fits[way] = parseTime(text, way == otherWay)
+		}
+		if fits[way] {
+			g.times.fits[way]++
+			g.hasClock, g.hasZone = g.hasClock || strings.Contains(text, ":") || walls[way]%calendar.Day != 0, g.hasZone || zone != nil
+		}
+	}
+	if fits[usualWay] && fits[otherWay] && walls[usualWay] != walls[otherWay] && g.times.ambiguous == "" {
+		g.times.ambiguous = strings.Clone(text)
+	}
+}
+
+// Empty reports that every value was missing.
+func (g *Guess) Empty() bool { return g.values == 0 }
+
+// Type is the narrowest type that loses nothing of the values, with room for larger ones.
+func (g *Guess) Type(decimalComma bool) types.Type {
+	way := usualWay
+	if decimalComma {
+		way = otherWay
+	}
+	digits, scale := g.whole[way]+g.fraction[way], g.fraction[way]
+	switch {
+	case g.values == 0:
+	case g.booleans == g.values && !g.TextOnly:
+		return types.Boolean
+	case max(g.times.fits[usualWay], g.times.fits[otherWay]) == g.values && g.hasZone:
+		return types.TimestampTZ
+	case max(g.times.fits[usualWay], g.times.fits[otherWay]) == g.values && g.hasClock:
+		return types.Timestamp
+	case max(g.times.fits[usualWay], g.times.fits[otherWay]) == g.values:
+		return types.Date
+	case g.numbers.fits[way] < g.values || g.isCode:
+	case g.floating || scale > longestFraction && g.significant <= floatDigits:
+		return types.Double
+	case scale == 0 && digits <= types.MaxNarrowPrecision:
+		return types.BigInt
+	case digits <= longestInteger:
+		return types.Decimal(types.MaxNarrowPrecision, scale)
+	case digits <= types.MaxPrecision:
+		return types.Decimal(types.MaxPrecision, scale)
+	}
+	return types.String
+}
+
+// Leaning is what values say of a spelling.
+type Leaning struct {
+	// Settled says that one way reads more of the values; Other says which.
+	Settled, Other bool
+	// Ambiguous is a value that the ways read differently, if the matter is not settled.
+	Ambiguous string
+}
+
+func (t tally) leaning() Leaning {
+	if t.fits[usualWay] != t.fits[otherWay] {
+		return Leaning{Settled: true, Other: t.fits[otherWay] > t.fits[usualWay]}
+	}
+	return Leaning{Ambiguous: t.ambiguous}
+}
+
+// DecimalComma is what the values say of their numbers.
+func (g *Guess) DecimalComma() Leaning { return g.numbers.leaning() }
+
+// DayFirst is what the values say of their dates.
+func (g *Guess) DayFirst() Leaning { return g.times.leaning() }
+
+// IsTyped reports whether the values are all of one type that is not text.
+func (g *Guess) IsTyped() bool { return g.Type(g.DecimalComma().Other).Kind != types.KindString }
+
+// IsWords reports whether trimmed text is there, and is no number, date or boolean.
+func IsWords(text string) bool {
+	var g Guess
+	g.Observe(text)
+	return g.isText
+}
