@@ -25,6 +25,7 @@ func newRootCommand() *cobra.Command {
 		return fmt.Errorf("%w\nRun '%s --help' for usage", err, command.CommandPath())
 	})
 	root.AddCommand(newDemoCommand(), newServeCommand(), newSQLCommand(), newMasterCommand(), newWorkerCommand(), newClusterCommand())
+	root.AddCommand(newLoadCommand())
 	root.AddCommand(newFileCommands()...)
 	return root
 }

@@ -140,3 +140,15 @@ func Instant(wall int64, zone *time.Location) int64 {
 	}
 	return wall - before
 }
+
+// FromJulian gives the date that has the year, month and day which the Julian calendar gave a day before its reform
+// in 1582. Java's older classes count so, and files that they wrote.
+func FromJulian(days int64) int64 {
+	const reform, firstOfMarch0 = -141427, -719470
+	if days >= reform || days < 2*MinDate {
+		return days
+	}
+	quarterDays := 4*(days-firstOfMarch0) + 3
+	year, ofYear := FloorDiv(quarterDays, 1461), FloorMod(quarterDays, 1461)/4
+	return Date(int(year), 3, int(ofYear)+1)
+}

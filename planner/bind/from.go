@@ -38,8 +38,8 @@ func (b *Binder) tableFunction(f *ast.TableFunction, outer *scope) relation {
 		// PostgreSQL's functions that list things are system tables here.
 		return b.table(&ast.Table{ObjectName: ast.ObjectName{At: f.At, Parts: []string{"pg_catalog", f.Call.Name}}}).aliased(f, alias)
 	}
-	if f.Call.Name == "read_parquet" {
-		return b.readParquet(f.Call).aliased(f, alias)
+	if files, ok := b.readFiles(f.Call); ok {
+		return files.aliased(f, alias)
 	}
 	if f.Ordinality {
 		unsupported(f, "WITH ORDINALITY")

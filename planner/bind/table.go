@@ -159,15 +159,7 @@ func (b *Binder) withMarkers(columns []catalog.Column, partitions []catalog.Part
 
 // readParquet reads files as a table whose columns are those of the first.
 func (b *Binder) readParquet(call *ast.Call) relation {
-	if len(call.Args) != 1 {
-		fail(call, sqlerr.UndefinedFunction, "read_parquet takes one argument: a file, a folder or a pattern")
-	}
-	path := b.Constant(call.Args[0], types.String).Bytes
-	found, err := b.Catalog.ListFiles(b.ctx, path)
-	check(call, err)
-	if len(found) == 0 {
-		fail(call, sqlerr.UndefinedFile, "there are no files at %s", path)
-	}
+	path, found := b.listFiles(call, false)
 	first := found[0].Ref
 	reader, err := b.Catalog.Open(b.ctx, first)
 	check(call, err)
