@@ -25,16 +25,21 @@ var formatNames = map[string]string{
 	"parquet": storedAsParquet, "parquetfile": storedAsParquet, "mapredparquetinputformat": storedAsParquet,
 	"orc": "orc", "orcfile": "orc", "orcinputformat": "orc", "rcfile": "rcfile", "rcfileinputformat": "rcfile",
 	"sequencefile": "sequencefile", "sequencefileinputformat": "sequencefile",
-	"avro": "avro", "avrofile": "avro", "avrocontainerinputformat": "avro", "jsonfile": "jsonfile",
+	"avro": "avro", "avrofile": "avro", "avrocontainerinputformat": "avro", "jsonfile": storedAsText,
 }
 
 // serDeFormats maps the last part of a SerDe's class to the format that it implies.
 var serDeFormats = map[string]string{
 	"lazysimpleserde": storedAsText, csvSerDe: storedAsText, "parquethiveserde": storedAsParquet, "orcserde": "orc",
 	"columnarserde": "rcfile", "lazybinarycolumnarserde": "rcfile", "lazybinaryserde": "sequencefile", "avroserde": "avro",
+	jsonSerDe: storedAsText, regexSerDe: storedAsText,
 }
 
-const csvSerDe = "opencsvserde"
+const (
+	csvSerDe   = "opencsvserde"
+	jsonSerDe  = "jsonserde"
+	regexSerDe = "regexserde"
+)
 
 func className(class string) string { return strings.ToLower(class[strings.LastIndex(class, ".")+1:]) }
 
@@ -53,7 +58,9 @@ func declareStorage(storage metastore.Storage, clauses ast.Storage) (metastore.S
 		if storage.StoredAs = formatNames[className(clauses.StoredAs)]; storage.StoredAs == "" {
 			return storage, sqlerr.Unsupported("the file format " + clauses.StoredAs).WithHint("Use PARQUET or TEXTFILE.")
 		}
-		storage.SerDe = ""
+		if storage.SerDe = ""; className(clauses.StoredAs) == "jsonfile" {
+			storage.SerDe = "org.apache.hadoop.hive.serde2.JsonSerDe"
+		}
 	}
 	row := clauses.RowFormat
 	if row == nil {
@@ -66,7 +73,7 @@ func declareStorage(storage metastore.Storage, clauses ast.Storage) (metastore.S
 	implied, known := serDeFormats[className(row.SerDe)]
 	if !known {
 		return storage, sqlerr.Unsupported("the SerDe " + row.SerDe).
-			WithHint("Skep reads Parquet, delimited text and OpenCSVSerde. Other lines can be read as one STRING column and taken apart in SQL.")
+			WithHint("Skep has the SerDes for Parquet, ORC, Avro, delimited text, CSV, JSON and regular expressions. Other lines can be read as one STRING column and taken apart in SQL.")
 	}
 	if storage.SerDe = row.SerDe; clauses.StoredAs == "" || implied != storedAsText {
 		storage.StoredAs = implied
@@ -91,13 +98,17 @@ func storageOf(table *metastore.Table, partition metastore.Partition) metastore.
 
 var formatPrefixes = []string{
 	"serialization.", "skip.", "field.", "collection.", "colelction.", "mapkey.", "line.", "escape", "quoteChar", "separatorChar",
-	"parquet.", "timestamp.formats", "avro.schema.",
+	"parquet.", "timestamp.formats", "avro.schema.", "input.regex",
 }
 
 // formatOf gives the format in which new files are written, and in which a folder's files are read.
 func formatOf(storage metastore.Storage) (files.Format, error) {
 	if storage.StoredAs == storedAsText {
 		return textFormatOf(storage)
+	}
+	if storage.StoredAs == "sequencefile" && className(storage.SerDe) != "lazybinaryserde" {
+		values, err := textFormatOf(storage)
+		return files.Format{Sequence: values.Text}, err
 	}
 	properties := storage.Properties
 	switch {
@@ -127,6 +138,14 @@ func textFormatOf(storage metastore.Storage) (files.Format, error) {
 	if patterns := properties["timestamp.formats"]; patterns != "" {
 		for pattern := range strings.SplitSeq(strings.ReplaceAll(patterns, `\,`, "\x00"), ",") {
 			text.TimestampPatterns = append(text.TimestampPatterns, strings.ReplaceAll(pattern, "\x00", ","))
+		}
+	}
+	if text.JSON = className(storage.SerDe) == jsonSerDe; className(storage.SerDe) == regexSerDe {
+		if text.Pattern = properties["input.regex"]; text.Pattern == "" {
+			return files.Format{}, sqlerr.New(sqlerr.InvalidTableDefinition, "RegexSerDe needs the property input.regex")
+		}
+		if strings.EqualFold(properties["input.regex.case.insensitive"], "true") {
+			text.Pattern = "(?i)" + text.Pattern
 		}
 	}
 	if err := textfile.Check(*text); err != nil {
@@ -178,6 +197,20 @@ func checkStorage(table *metastore.Table, partition metastore.Partition) error {
 	}
 	_, err := formatOf(storage)
 	return err
+}
+
+// checkWritesDeclaredFormat keeps Parquet out of a folder that others read as another format. An external table that was
+// given no LOCATION lies in the warehouse, and is written as a managed one is.
+func (x *execution) checkWritesDeclaredFormat(table *metastore.Table) error {
+	declared := table.Storage.StoredAs
+	if !table.External || declared == "" || declared == storedAsText || declared == storedAsParquet {
+		return nil
+	}
+	home, err := x.store.Schema(table.Schema)
+	if err != nil || home != nil && table.Location == home.Location+"/"+folderName(table.Name) {
+		return err
+	}
+	return sqlerr.Unsupported("writing " + strings.ToUpper(declared) + " files").WithHint("Write to a table that is stored as PARQUET or TEXTFILE.")
 }
 
 // programFormat gives the format in which TRANSFORM writes rows to a program, or reads them. Its default parts fields by tabs.

@@ -9,6 +9,7 @@ import (
 	"skep/dfs"
 	"skep/engine/storage"
 	"skep/exec/files"
+	"skep/exec/format"
 	"skep/exec/format/parquet"
 	"skep/internal/auth"
 	"skep/metastore"
@@ -91,9 +92,6 @@ func (x *execution) loadSources(ctx context.Context, load *ast.Load, table *meta
 	return sources, nil
 }
 
-// otherFormats are the first bytes of the files that Hive reads and Skep does not.
-var otherFormats = map[string]string{"ORC\n": "ORC", "ORC\x00": "ORC", "SEQ\x06": "SequenceFile", "RCF\x01": "RCFile", "Obj\x01": "Avro"}
-
 // inspect tells text from Parquet, and refuses a file that the table was not declared to hold.
 func (x *execution) inspect(ctx context.Context, file *catalog.File, declared string) (isText bool, err error) {
 	reader, err := x.Open(ctx, file.Ref)
@@ -101,14 +99,14 @@ func (x *execution) inspect(ctx context.Context, file *catalog.File, declared st
 		return false, err
 	}
 	defer reader.Close()
-	magic := make([]byte, min(file.Size, 4))
-	if n, err := reader.ReadAt(magic, 0); n < len(magic) {
-		return false, sqlerr.New(sqlerr.IOError, "cannot read %s: %v", file.Path, err)
+	kind, err := format.IdentifyFile(reader, file.Ref)
+	if err != nil {
+		return false, err
 	}
-	isText = string(magic) != "PAR1"
-	switch other := otherFormats[string(magic)]; {
-	case other != "" && (declared != storedAsText || string(magic) != "ORC\n"):
-		return false, sqlerr.Unsupported("loading the " + other + " file " + file.Path).WithHint("Export the data as Parquet or as text.")
+	switch isText = kind == ""; {
+	case !isText && kind != format.Parquet:
+		return false, sqlerr.Unsupported("LOAD DATA of the "+kind+" file "+file.Path).
+			WithHint("Use skep load, or read it where it is through an external table, read_orc or read_avro.")
 	case file.Size == 0:
 		return true, nil
 	case isText && declared != "" && declared != storedAsText:

@@ -79,7 +79,7 @@ func (x *execution) checkTarget(write planner.Write, needed auth.Action) error {
 	if write.Mode == planner.Rewrite && table.External {
 		return sqlerr.Unsupported("UPDATE, DELETE or MERGE of an external table").WithHint("Use INSERT OVERWRITE, or a managed table.")
 	}
-	if err := x.checkWritable(); err != nil {
+	if err := cmp.Or(x.checkWritable(), x.checkWritesDeclaredFormat(table)); err != nil {
 		return err
 	}
 	if err := x.checkFolderWritable(table.Location); err != nil {

@@ -34,6 +34,7 @@ var readingFlags = [][2]string{
 	{"null-string", "the `text` that stands for NULL, beside an empty field (default \\N)"},
 	{"trim", "whether to drop the spaces around text: `true or false`"},
 	{"types", "the types of some columns, as a `list` such as 'zip STRING, price DECIMAL(10,2)'"},
+	{"round", "whether to round a number that has more fractional digits than its column: `true or false`"},
 	{"sample", "how much to read to find the types: `some or all`"},
 	{"parallel", "whether to read parts of a large file at once: `true or false`"},
 }

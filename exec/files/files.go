@@ -3,6 +3,7 @@ package files
 
 import (
 	"context"
+	"errors"
 	"io"
 
 	"skep/sql/types"
@@ -23,6 +24,21 @@ type Ref struct {
 type Reader interface {
 	io.ReaderAt
 	io.Closer
+}
+
+// Watched remembers a failure of the storage, so that it is not mistaken for damage.
+type Watched struct {
+	io.ReaderAt
+	Failure error
+}
+
+// ReadAt reads.
+func (f *Watched) ReadAt(buffer []byte, offset int64) (int, error) {
+	n, err := f.ReaderAt.ReadAt(buffer, offset)
+	if err != nil && !errors.Is(err, io.EOF) {
+		f.Failure = err
+	}
+	return n, err
 }
 
 // Writer writes a new file, which has no name and is seen by no one until a commit publishes it.
@@ -113,8 +129,10 @@ type CheckedField struct {
 	Position     int  `cbor:"3,keyasint,omitempty"`
 	DecimalComma bool `cbor:"4,keyasint,omitempty"`
 	DayFirst     bool `cbor:"5,keyasint,omitempty"`
-	// Guessed says that the type comes from a sample, so that no value may be rounded or cut to fit it.
+	// Guessed says that the type comes from a sample.
 	Guessed bool `cbor:"6,keyasint,omitempty"`
+	// Rounds lets a decimal have more fractional digits than its type.
+	Rounds bool `cbor:"7,keyasint,omitempty"`
 }
 
 // Rejects says what becomes of a bad record.

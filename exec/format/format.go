@@ -4,6 +4,7 @@ package format
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -70,7 +71,7 @@ func open(r io.ReaderAt, ref files.Ref, kind string) (table, error) {
 	case Avro:
 		return avro.Open(r, ref.Size)
 	case RCFile, Sequence:
-		return nil, sqlerr.Unsupported("reading this "+kind).WithHint("A SequenceFile of text can be read by a table that is STORED AS SEQUENCEFILE.")
+		return nil, sqlerr.Unsupported("reading this " + kind).WithHint("A SequenceFile of text can be read by a table that is STORED AS SEQUENCEFILE.")
 	}
 	return nil, sqlerr.New(sqlerr.BadFileFormat, "it is neither ORC nor Avro")
 }
@@ -172,7 +173,9 @@ func scanTable(r io.ReaderAt, kind string, request Request, emit func(*vector.Ba
 	out := &vector.Batch{Columns: make([]*vector.Vector, len(adapters))}
 	err = t.Read(request.Start, request.End, read, func(in *vector.Batch) error {
 		for i, adapt := range adapters {
-			if out.Columns[i] = nulls(request.Columns[request.Wanted[i]].Type, in.Len*vector.Bit(adapt == nil)); adapt != nil {
+			if adapt == nil {
+				out.Columns[i] = nulls(request.Columns[request.Wanted[i]].Type, in.Len)
+			} else {
 				out.Columns[i] = adapt(in.Columns[sources[i]])
 			}
 		}

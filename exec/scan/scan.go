@@ -9,12 +9,14 @@ import (
 
 	"skep/exec/column"
 	"skep/exec/files"
+	"skep/exec/format"
 	"skep/exec/format/parquet"
 	"skep/exec/format/text"
 	"skep/exec/keys"
 	"skep/exec/operator"
 	"skep/exec/plan"
 	"skep/exec/vector"
+	"skep/sql/sqlerr"
 	"skep/sql/types"
 )
 
@@ -150,6 +152,27 @@ func (s *scanner) constant(c int, value types.Value) *column.Chunk {
 }
 
 func (s *scanner) scanText(format files.TextFormat) error {
+	return s.scanRows(func(file io.ReaderAt, wanted []int, emit operator.Emit) ([]string, error) {
+		return text.Scan(s.task.Context, file, s.piece.File, s.piece.Start, s.piece.End, format, s.spec.Stored, wanted, emit)
+	})
+}
+
+// scanForeign reads a file that has turned out not to be Parquet, or returns why it is not.
+func (s *scanner) scanForeign(notParquet error) error {
+	return s.scanRows(func(file io.ReaderAt, wanted []int, emit operator.Emit) ([]string, error) {
+		kind, err := format.IdentifyFile(file, s.piece.File)
+		if err != nil || kind == "" || kind == format.Parquet {
+			return nil, notParquet
+		}
+		request := format.Request{
+			Ref: s.piece.File, Start: s.piece.Start, End: s.piece.End, Format: s.spec.Formats[s.piece.Format], Columns: s.spec.Stored, Wanted: wanted,
+		}
+		return format.Scan(s.task.Context, file, kind, request, emit)
+	})
+}
+
+// scanRows reads through a format that gives batches of the wanted stored columns.
+func (s *scanner) scanRows(read func(file io.ReaderAt, wanted []int, emit operator.Emit) ([]string, error)) error {
 	var wanted []int
 	for _, described := range s.spec.Columns {
 		if described.Kind == plan.StoredColumn {
@@ -162,13 +185,12 @@ func (s *scanner) scanText(format files.TextFormat) error {
 		return err
 	}
 	var line int64
-	notices, err := text.Scan(s.task.Context, file, s.piece.File, s.piece.Start, s.piece.End, format, s.spec.Stored, wanted,
-		func(lines *vector.Batch) error {
-			line += int64(lines.Len)
-			return s.scanGroup(lines.Len, line-int64(lines.Len), func(c int) (*column.Chunk, error) {
-				return flat(lines.Columns[slices.Index(wanted, s.spec.Columns[c].Index)]), nil
-			})
+	notices, err := read(file, wanted, func(lines *vector.Batch) error {
+		line += int64(lines.Len)
+		return s.scanGroup(lines.Len, line-int64(lines.Len), func(c int) (*column.Chunk, error) {
+			return flat(lines.Columns[slices.Index(wanted, s.spec.Columns[c].Index)]), nil
 		})
+	})
 	s.notices = append(s.notices, notices...)
 	return err
 }
@@ -181,6 +203,9 @@ func (s *scanner) scanParquet() error {
 		return nil
 	}
 	footer, err := s.Footers.Load(s.piece.File, s.open)
+	if sqlerr.HasCode(err, sqlerr.DataCorrupted) {
+		return s.scanForeign(err)
+	}
 	if err != nil {
 		return err
 	}

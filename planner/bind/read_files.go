@@ -139,6 +139,7 @@ func (b *Binder) setOption(o *sniff.Options, at placed, name, text string) {
 		"encoding":   func() { o.Encoding = text },
 		"decimal":    func() { o.DecimalComma = new(v.choice(".", ",") == 1) },
 		"date_order": func() { o.DayFirst = new(v.choice("mdy", "dmy") == 1) },
+		"round":      func() { o.Round = v.boolean() },
 		"sample":     func() { o.SampleAll = v.choice("some", "all") == 1 },
 		"parallel":   func() { o.Serial = !v.boolean() },
 		"rejects":    func() { o.Rejects = files.Rejects(v.choice("fail", "skip", "only")) },

@@ -25,7 +25,7 @@ func (b *builder) scan(n *logical.Node, needed logical.Set, hints []hint) *fragm
 			spec.Stored = n.Table.Stored[:field.Index+1]
 		}
 	}
-	if slices.ContainsFunc(spec.Formats, func(format files.Format) bool { return format.Text != nil }) {
+	if slices.ContainsFunc(spec.Formats, func(format files.Format) bool { return format.Text != nil || format.Sequence != nil }) {
 		spec.Stored = n.Table.Stored
 	}
 	spec.Filters = placeExprs(layout, n.Conditions...)

@@ -113,3 +113,20 @@ func Int128FromBig(n *big.Int) (Int128, bool) {
 	magnitude := Int128{Low: binary.BigEndian.Uint64(buffer[8:]), High: int64(binary.BigEndian.Uint64(buffer[:]))}
 	return magnitude.negateIf(n.Sign() < 0), true
 }
+
+// Int128FromBytes reads a big-endian two's-complement integer of any length, and reports whether it fits.
+func Int128FromBytes(value []byte) (n Int128, ok bool) {
+	if len(value) == 16 {
+		return Int128{High: int64(binary.BigEndian.Uint64(value)), Low: binary.BigEndian.Uint64(value[8:])}, true
+	}
+	if len(value) > 0 {
+		n = Int128From(int64(int8(value[0])) >> 7)
+	}
+	for _, b := range value {
+		if n.High>>55 != n.High>>63 {
+			return n, false
+		}
+		n = Int128{High: n.High<<8 | int64(n.Low>>56), Low: n.Low<<8 | uint64(b)}
+	}
+	return n, true
+}

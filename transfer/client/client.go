@@ -80,6 +80,15 @@ func (c Conn) TableExists(ctx context.Context, name Name) (bool, error) {
 	return slices.ContainsFunc(rows, func(row []string) bool { return row[0] == name.Table }), err
 }
 
+// EnsureTable is CREATE TABLE IF NOT EXISTS without the notice.
+func (c Conn) EnsureTable(ctx context.Context, name Name, definition string) error {
+	exists, err := c.TableExists(ctx, name)
+	if err == nil && !exists {
+		_, err = c.Exec(ctx, "CREATE TABLE "+name.String()+" "+definition)
+	}
+	return err
+}
+
 // Name is a table's name. Schema is "" for the current one.
 type Name struct{ Schema, Table string }
 

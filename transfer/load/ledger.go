@@ -15,7 +15,9 @@ const ledgerTable = "skep_loads"
 // ledger is written in the transaction that loads the files. A content is a partition of it, so of two loads that add
 // the same one at once, only one commits.
 type ledger struct {
-	conn          client.Conn
+	conn client.Conn
+	name client.Name
+	// table and target are spelled in SQL.
 	table, target string
 }
 
@@ -25,13 +27,14 @@ type entry struct {
 }
 
 func newLedger(conn client.Conn, target client.Name) ledger {
-	return ledger{conn, client.Name{Schema: target.Schema, Table: ledgerTable}.String(), client.Literal(target.Table)}
+	name := client.Name{Schema: target.Schema, Table: ledgerTable}
+	return ledger{conn, name, name.String(), client.Literal(target.Table)}
 }
 
 // open lists the target's files, or forgets them.
 func (l ledger) open(ctx context.Context, forget bool) (entries []entry, err error) {
-	_, err = l.conn.Exec(ctx, "CREATE TABLE IF NOT EXISTS "+l.table+
-		" (file STRING, bytes BIGINT, loaded_at TIMESTAMP, loaded_by STRING) PARTITIONED BY (target STRING, digest STRING)")
+	err = l.conn.EnsureTable(ctx, l.name,
+		"(file STRING, bytes BIGINT, loaded_at TIMESTAMP, loaded_by STRING) PARTITIONED BY (target STRING, digest STRING)")
 	if err == nil && forget {
 		_, err = l.conn.Exec(ctx, "ALTER TABLE "+l.table+" DROP IF EXISTS PARTITION (target = "+l.target+")")
 	}

@@ -228,8 +228,7 @@ func (j *job) insert(ctx context.Context, source string) (int64, error) {
 func (j *job) keepRejects(ctx context.Context, source string) (int64, error) {
 	table, err := client.ParseName(j.Rejects)
 	if err == nil {
-		_, err = j.Conn.Exec(ctx, "CREATE TABLE IF NOT EXISTS "+table.String()+
-			" (file STRING, line BIGINT, column_name STRING, reason STRING, record STRING)")
+		err = j.Conn.EnsureTable(ctx, table, "(file STRING, line BIGINT, column_name STRING, reason STRING, record STRING)")
 	}
 	if err != nil {
 		return 0, err

@@ -2,7 +2,6 @@
 package cell
 
 import (
-	"math/big"
 	"strings"
 	"unicode"
 
@@ -92,26 +91,25 @@ func Parser(field files.CheckedField) convert.Parser {
 	return usual
 }
 
+// noiseDigits is how far past a type's last digit a value must be zeros.
+const noiseDigits = 6
+
 func numberParser(field files.CheckedField, usual convert.Parser) convert.Parser {
 	t := field.Type
 	store := func(out *vector.Vector, i int, text string) bool {
-		if t.IsFloating() || t.Kind == types.KindDecimal && !field.Guessed {
+		if t.IsFloating() || t.Kind == types.KindDecimal && field.Rounds {
 			return usual(out, i, text)
 		}
-		// Only zeros may be dropped.
 		point := strings.IndexByte(text, '.')
-		if (point < 0 || len(text)-point-1 <= int(t.Scale)) && usual(out, i, text) && !hasExponent(text) {
-			return true
+		if (point < 0 || len(text)-point-1 <= int(t.Scale)) && !hasExponent(text) {
+			return usual(out, i, text)
 		}
+		// Only zeros may be dropped, or the noise of a float that was written out, as in 0.30000000000000004.
 		n, ok := convert.ParseDecimal(text, int(t.Scale))
-		exact, _ := new(big.Rat).SetString(text[:len(text)*vector.Bit(ok && len(text) < 100 && n.Sign() != 0)])
-		if exact == nil {
-			mantissa, _, _ := strings.Cut(strings.ToLower(text), "e")
-			ok = ok && strings.Trim(mantissa, "+-0.") == ""
-		} else {
-			ok = exact.Cmp(new(big.Rat).SetFrac(n.Big(), types.BigPow10(int(t.Scale)))) == 0
-		}
-		return ok && usual(out, i, string(convert.AppendDecimal(nil, n, int(t.Scale))))
+		noise := min(noiseDigits, types.MaxPrecision-n.Digits())
+		finer, _ := convert.ParseDecimal(text, int(t.Scale)+noise)
+		widened, _ := n.Shift(noise)
+		return ok && finer == widened && usual(out, i, string(convert.AppendDecimal(nil, n, int(t.Scale))))
 	}
 	return func(out *vector.Vector, i int, text string) bool {
 		if (!field.DecimalComma || strings.IndexByte(text, '.') < 0) && store(out, i, text) {

@@ -118,7 +118,7 @@ func (s *stored) interpretBytes(e *metadata.Element, v *vector.Vector) error {
 			micros := int64(int32(little.Uint32(value[4:])))*calendar.Day + int64(little.Uint32(value[8:]))*calendar.Millisecond
 			v.SetWide(i, types.Int128{High: int64(int32(little.Uint32(value))), Low: uint64(micros)})
 		default:
-			n, ok := bigEndian(value)
+			n, ok := types.Int128FromBytes(value)
 			if !ok {
 				return errWideDecimal
 			}
@@ -126,21 +126,4 @@ func (s *stored) interpretBytes(e *metadata.Element, v *vector.Vector) error {
 		}
 	}
 	return nil
-}
-
-// bigEndian reads a two's-complement integer of any length, and reports whether it fits.
-func bigEndian(value []byte) (n types.Int128, ok bool) {
-	if len(value) == 16 {
-		return types.Int128{High: int64(binary.BigEndian.Uint64(value)), Low: binary.BigEndian.Uint64(value[8:])}, true
-	}
-	if len(value) > 0 {
-		n = types.Int128From(int64(int8(value[0])) >> 7)
-	}
-	for _, b := range value {
-		if n.High>>55 != n.High>>63 {
-			return n, false
-		}
-		n = types.Int128{High: n.High<<8 | int64(n.Low>>56), Low: n.Low<<8 | uint64(b)}
-	}
-	return n, true
 }

@@ -122,7 +122,7 @@ func (s *sniffer) settle(columns []*column, first *file) error {
 		dayFirst, date := dates.answer(c, columns)
 		c.field = files.CheckedField{Name: c.name, Type: c.shape.typeOf(comma), DecimalComma: comma, DayFirst: dayFirst, Guessed: true}
 		if declared, ok := s.declared(c.name); ok {
-			c.field.Name, c.field.Guessed = declared.Name, false
+			c.field.Name, c.field.Guessed, c.field.Rounds = declared.Name, false, s.Round
 		}
 		if !s.semicolons && !strings.Contains(number, ",") {
 			number = "" // 1.234 is a fraction wherever nothing suggests otherwise

@@ -34,9 +34,9 @@ type Options struct {
 	Encoding, Null                 string
 	Header, DecimalComma, DayFirst *bool
 	// Skip counts the lines above the header, SkipAfterHeader those between it and the data, and Footer those below.
-	Skip, SkipAfterHeader, Footer *int
-	Trim, Serial, SampleAll       bool
-	Rejects                       files.Rejects
+	Skip, SkipAfterHeader, Footer  *int
+	Trim, Serial, SampleAll, Round bool
+	Rejects                        files.Rejects
 	// Types overrides the guesses for some columns.
 	Types []types.Field
 	// Like lists the columns of the table that the rows are meant for, if there is one.

@@ -109,6 +109,10 @@ func (r *checkedReader) refuse(field files.CheckedField, text string, t types.Ty
 		return
 	}
 	r.fault, r.faultColumn = convert.TextError(text, t), field.Name
+	if _, isNumber := convert.ParseFloat(text, 64); isNumber && t.Kind == types.KindDecimal && !field.Rounds {
+		r.fault = sqlerr.New(sqlerr.NumericValueOutOfRange, "%s has more digits than type %s", convert.Excerpt(text), t).
+			WithHint("Widen the column, or give round => true to round fractions.")
+	}
 	if field.Guessed {
 		r.fault = r.fault.WithHint("The type was guessed from a sample. Give sample => 'all', or types => '%s STRING'.", field.Name)
 	}

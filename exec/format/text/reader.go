@@ -59,23 +59,9 @@ func codecOf(ref files.Ref, format *files.TextFormat) string {
 	return strings.ToLower(path.Ext(ref.Path))
 }
 
-// watchedFile remembers a failure of the storage, so that it is not mistaken for damage.
-type watchedFile struct {
-	io.ReaderAt
-	failure error
-}
-
-func (f *watchedFile) ReadAt(buffer []byte, offset int64) (int, error) {
-	n, err := f.ReaderAt.ReadAt(buffer, offset)
-	if err != nil && !errors.Is(err, io.EOF) {
-		f.failure = err
-	}
-	return n, err
-}
-
 // Reader gives a file's records as they are written.
 type Reader struct {
-	file         *watchedFile
+	file         *files.Watched
 	ref          files.Ref
 	format       *files.TextFormat
 	decompressor io.ReadCloser
@@ -86,7 +72,7 @@ type Reader struct {
 
 // NewReader must be followed by SeekRecord.
 func NewReader(r io.ReaderAt, ref files.Ref, format *files.TextFormat) *Reader {
-	return &Reader{file: &watchedFile{ReaderAt: r}, ref: ref, format: format}
+	return &Reader{file: &files.Watched{ReaderAt: r}, ref: ref, format: format}
 }
 
 // Close frees the decompressor.
@@ -169,8 +155,8 @@ func (r *Reader) place(line, affordable int64) string {
 
 // Explain names the file, and the last record's line, in an error.
 func (r *Reader) Explain(err error) error {
-	if r.file.failure != nil {
-		return fmt.Errorf("reading %s: %w", r.ref.Path, r.file.failure)
+	if r.file.Failure != nil {
+		return fmt.Errorf("reading %s: %w", r.ref.Path, r.file.Failure)
 	}
 	if classed, ok := errors.AsType[*sqlerr.Error](err); ok {
 		placed := *classed

@@ -152,7 +152,7 @@ func (s *scanner) fillBatch(end int64) (more bool, err error) {
 }
 
 // ScanValues is Scan for records that another format has cut out. Next gives io.EOF after the last.
-func ScanValues(ctx context.Context, next func() ([]byte, error), path string, format files.TextFormat,
+func ScanValues(next func() ([]byte, error), path string, format files.TextFormat,
 	columns []files.Column, wanted []int, emit func(*vector.Batch) error) (notices []string, err error) {
 	var number int64
 	rows, err := newRowReader(&format, columns, wanted, &number, path)
@@ -166,7 +166,7 @@ func ScanValues(ctx context.Context, next func() ([]byte, error), path string, f
 			}
 		}
 		if batch := rows.finish(); batch.Len > 0 && (err == nil || errors.Is(err, io.EOF)) {
-			err = cmp.Or(emit(batch), ctx.Err(), err)
+			err = cmp.Or(emit(batch), err)
 		}
 	}
 	if !errors.Is(err, io.EOF) {
