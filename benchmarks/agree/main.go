@@ -30,27 +30,13 @@ func main() {
 	limit := flag.Int("stop-after", 10, "how many differences end the run")
 	referee := flag.String("referee", "", "the URL of a PostgreSQL database that decides where the two differ")
 	flag.Parse()
-	if err := run(tally{referee: *referee}, *binary, *seed, *queries, *limit); err != nil {
+	t := &tally{referee: *referee}
+	if err := rig.WithServer(*binary, func(server *rig.Skep, _ string) error { return t.run(server, *seed, *queries, *limit) }); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(t tally, binary string, seed uint64, queries, limit int) error {
-	scratch, err := os.MkdirTemp("", "skep-agree-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(scratch)
-	if binary == "" {
-		if binary, err = rig.Build(scratch); err != nil {
-			return err
-		}
-	}
-	server, err := rig.Serve(binary, scratch+"/data")
-	if err != nil {
-		return err
-	}
-	defer server.Stop()
+func (t *tally) run(server *rig.Skep, seed uint64, queries, limit int) error {
 	skep, err := server.Connect("SET statement_timeout = '20s'")
 	if err != nil {
 		return err

@@ -6,7 +6,6 @@ import (
 	"flag"
 	"fmt"
 	"log"
-	"os"
 	"regexp"
 
 	"skep/benchmarks/internal/rig"
@@ -42,12 +41,17 @@ func main() {
 	if o.data == "" {
 		o.data = fmt.Sprintf("data/%s-%s", o.suite, o.scale)
 	}
-	if err := run(o); err != nil {
+	var flags []string
+	if o.memory != "" {
+		flags = []string{"--memory", o.memory}
+	}
+	if err := rig.WithServer(o.binary, o.run, flags...); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(o options) error {
+func (o options) run(server *rig.Skep, scratch string) error {
+	o.binary = server.Binary
 	queryFilter, queryErr := regexp.Compile(o.queries)
 	contenderFilter, contenderErr := regexp.Compile(o.contenders)
 	if err := errors.Join(queryErr, contenderErr); err != nil {
@@ -57,30 +61,11 @@ func run(o options) error {
 	if err != nil {
 		return err
 	}
-	scratch, err := os.MkdirTemp("", "skep-benchmark-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(scratch)
-	if o.binary == "" {
-		if o.binary, err = rig.Build(scratch); err != nil {
-			return err
-		}
-	}
 	if o.keys != "" {
 		if err := suite.scrambleKeys(o.keys, scratch); err != nil {
 			return err
 		}
 	}
-	var flags []string
-	if o.memory != "" {
-		flags = []string{"--memory", o.memory}
-	}
-	server, err := rig.Serve(o.binary, scratch+"/data", flags...)
-	if err != nil {
-		return err
-	}
-	defer func() { fmt.Printf("skep: the process held at most %d MiB\n", server.Stop()>>20) }()
 	if err := reportLatency(server); err != nil {
 		return err
 	}

@@ -77,7 +77,7 @@ func throughput(s *suite, server *rig.Skep, streams int) (float64, error) {
 			conn, err := server.Connect()
 			for i := 0; err == nil && i < len(s.queries); i++ {
 				q := s.queries[(i+stream)%len(s.queries)]
-				_, err = medianTime(conn, q.sql, 0, func(rows [][]string) error { return rig.SameRows(rows, q.answer) })
+				_, err = rig.MedianTime(conn, q.sql, 0, func(rows [][]string) error { return rig.SameSortedRows(rows, q.answer) })
 			}
 			failures[stream] = err
 		})

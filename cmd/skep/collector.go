@@ -17,5 +17,5 @@ func tuneCollector(memory config.Size) {
 	ballast = make([]byte, min(budget/64, 256<<20))
 	// Most of the heap has no pointers, so a collection is cheaper than the page faults of growing into new memory.
 	debug.SetGCPercent(50)
-	debug.SetMemoryLimit(budget + budget/8 + runtimeBytes + int64(len(ballast)))
+	debug.SetMemoryLimit(budget + runtimeBytes + int64(len(ballast)))
 }

@@ -24,7 +24,7 @@ const typesKey = "skep.types"
 func (b Block) Encode(w io.Writer) error {
 	fields, columns := make([]arrow.Field, len(b.Columns)), make([]arrow.Array, len(b.Columns))
 	for i, column := range b.Columns {
-		columns[i] = array.MakeFromData(toArrow(column))
+		columns[i] = array.MakeFromData(toArrow(column.Plain()))
 		fields[i] = arrow.Field{Type: columns[i].DataType(), Nullable: true}
 	}
 	metadata := arrow.NewMetadata([]string{typesKey}, []string{string(codec.Encode(b.Types()))})

@@ -13,7 +13,7 @@ import (
 	"skep/mrruntime"
 )
 
-// Block is a batch in the shuffle. It has no dictionaries and owns its memory.
+// Block is a batch in the shuffle. It owns its memory, but for its dictionaries.
 type Block struct{ *vector.Batch }
 
 // Size implements mrruntime.Block.
@@ -80,7 +80,7 @@ func NewSlicer(task *operator.Task, hashKeys []plan.Column, partitions int, send
 func (w *writer) Push(in *vector.Batch) error {
 	if !w.hashed {
 		partition := w.turn
-		w.block(partition, in).Append(in)
+		w.block(partition, in).Keep(in, nil)
 		return w.sendIfFull(partition)
 	}
 	w.hashes = keys.Hash(w.hashes, w.keys.Pick(nil, in, nil), in.Len)
@@ -92,7 +92,7 @@ func (w *writer) Push(in *vector.Batch) error {
 		if len(rows) == 0 {
 			continue
 		}
-		w.block(partition, in).AppendRows(in, rows)
+		w.block(partition, in).Keep(in, rows)
 		w.rows[partition] = rows[:0]
 		if err := w.sendIfFull(partition); err != nil {
 			return err
@@ -121,7 +121,9 @@ func (w *writer) sendIfFull(partition int) error {
 	}
 	// Where one block filled, so will the next: give it its full size at once.
 	for c, column := range w.block(next, full).Columns {
-		column.Reserve(min(blockRows, full.Len*9/8), len(full.Columns[c].Data)*9/8)
+		if like := full.Columns[c]; like.Dict == nil && column.Len == 0 {
+			column.Reserve(min(blockRows, full.Len*9/8), len(like.Data)*9/8)
+		}
 	}
 	return w.send(partition, full)
 }

@@ -22,7 +22,7 @@ type Table struct {
 	bytes int64
 	// rows is nil if they did not fit in memory.
 	rows *vector.Batch
-	// dictionaries has each string column without its NULLs. A probe emits row numbers into it, and copies no string.
+	// dictionaries has each plain string column without its NULLs. A probe emits row numbers into it, and copies no string.
 	dictionaries []*vector.Vector
 	hasNullKey   bool
 
@@ -80,9 +80,9 @@ func newTable(spec plan.JoinTable, blocks []*vector.Batch) *Table {
 		t.count(block)
 	}
 	rows := t.Len
-	t.rows = concatenate(spec.Types, blocks, rows)
+	t.rows = concatenate(spec, blocks, rows)
 	for c, column := range t.rows.Columns {
-		if column.Type.Layout() == types.LayoutBytes {
+		if column.Type.Layout() == types.LayoutBytes && column.Dict == nil {
 			t.dictionaries[c] = &vector.Vector{Type: column.Type, Len: rows, Spans: column.Spans, Data: column.Data}
 		}
 	}
@@ -104,20 +104,32 @@ func newTable(spec plan.JoinTable, blocks []*vector.Batch) *Table {
 	return t
 }
 
-func concatenate(columnTypes []types.Type, blocks []*vector.Batch, rows int) *vector.Batch {
-	if len(blocks) == 1 {
-		return blocks[0]
-	}
-	all := vector.NewBatch(columnTypes)
+// concatenate keeps the codes of a column that is no key, if all the blocks have them from one dictionary.
+func concatenate(spec plan.JoinTable, blocks []*vector.Batch, rows int) *vector.Batch {
+	all := vector.NewBatch(spec.Types)
+	all.Len = rows
 	for c, column := range all.Columns {
-		bytes := 0
+		coded, bytes := !slices.Contains(spec.Keys, plan.Column(c)), 0
 		for _, block := range blocks {
-			bytes += len(block.Columns[c].Data)
+			part := block.Columns[c]
+			if coded = coded && part.Dict != nil && part.Dict == blocks[0].Columns[c].Dict; part.Dict == nil {
+				bytes += len(part.Data)
+			}
 		}
-		column.Reserve(rows, bytes)
-	}
-	for _, block := range blocks {
-		all.Append(block)
+		if len(blocks) == 1 && (coded || blocks[0].Columns[c].Dict == nil) {
+			all.Columns[c] = blocks[0].Columns[c]
+			continue
+		}
+		if !coded {
+			column.Reserve(rows, bytes)
+		}
+		for _, block := range blocks {
+			if coded {
+				column.Keep(block.Columns[c], nil)
+			} else {
+				column.Append(block.Columns[c].Plain())
+			}
+		}
 	}
 	return all
 }

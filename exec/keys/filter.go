@@ -25,7 +25,8 @@ func NewFilter(column *vector.Vector) *Filter {
 		if f.Low, f.High = bounds(column); f.Low > f.High {
 			f.Low, f.High = 0, 0
 		}
-		if width := uint64(f.High - f.Low); fitsBitmap(width, column.Len) {
+		// A filter is tested on far more rows than an index, so it can afford a sparser bitmap.
+		if width := uint64(f.High - f.Low); fitsBitmap(width, column.Len) || width <= min(1<<17*uint64(column.Len), 1<<27) {
 			f.Bits = make([]uint64, width/64+1)
 			for i, value := range column.Ints {
 				if bit := uint64(value - f.Low); !column.IsNull(i) {

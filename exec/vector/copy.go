@@ -133,13 +133,17 @@ func (v *Vector) Extend(n int) int {
 	return first
 }
 
-func (v *Vector) extendOwnLevel(n int) {
+func (v *Vector) extendNulls(n int) {
 	if v.Nulls != nil {
 		v.own.nulls = extend(v.Nulls, n)
 		v.Nulls = v.own.nulls
 		clear(v.Nulls[v.Len:])
 	}
 	v.Len += n
+}
+
+func (v *Vector) extendOwnLevel(n int) {
+	v.extendNulls(n)
 	switch v.Type.Layout() {
 	case types.LayoutInt:
 		v.own.ints = extend(v.Ints, n)

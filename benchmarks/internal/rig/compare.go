@@ -42,6 +42,22 @@ func SameRows(got, want [][]string) error {
 	return nil
 }
 
+// SameSortedRows lets rows that tie change places: it takes the same rows in another order if a column whose values differ,
+// as the sort key's do, still agrees in every place.
+func SameSortedRows(got, want [][]string) error {
+	err := SameRows(got, want)
+	if err == nil || SameRowsInAnyOrder(got, want) != nil {
+		return err
+	}
+	for c := range want[0] {
+		agree := func(a, b []string) bool { return compareValues(a[c], b[c]) == 0 }
+		if !agree(want[0], want[len(want)-1]) && slices.EqualFunc(got, want, agree) {
+			return nil
+		}
+	}
+	return err
+}
+
 // SameRowsInAnyOrder sorts both results first.
 func SameRowsInAnyOrder(got, want [][]string) error {
 	return SameRows(slices.SortedFunc(slices.Values(got), compareRows), slices.SortedFunc(slices.Values(want), compareRows))

@@ -29,16 +29,37 @@ type Engine interface {
 type Skep struct {
 	// Startup is the time from starting the process to the first login.
 	Startup time.Duration
+	Binary  string
 	url     string
 	process *exec.Cmd
 }
 
-// Build compiles Skep from the folder above into dir.
-func Build(dir string) (string, error) {
+// build compiles Skep from the folder above into dir.
+func build(dir string) (string, error) {
 	binary := filepath.Join(dir, "skep")
-	build := exec.Command("go", "build", "-C", "..", "-o", binary, "./cmd/skep")
-	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
-	return binary, build.Run()
+	compile := exec.Command("go", "build", "-C", "..", "-o", binary, "./cmd/skep")
+	compile.Env, compile.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
+	return binary, compile.Run()
+}
+
+// WithServer lends work a new server and a scratch folder. If binary is "", it builds one.
+func WithServer(binary string, work func(server *Skep, scratch string) error, flags ...string) error {
+	scratch, err := os.MkdirTemp("", "skep-benchmark-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	if binary == "" {
+		if binary, err = build(scratch); err != nil {
+			return err
+		}
+	}
+	server, err := Serve(binary, scratch+"/data", flags...)
+	if err != nil {
+		return err
+	}
+	defer func() { fmt.Printf("skep: the process held at most %d MiB\n", server.Stop()>>20) }()
+	return work(server, scratch)
 }
 
 // Serve starts `skep serve` on loopback, and waits until it takes a login.
@@ -49,7 +70,7 @@ func Serve(binary, data string, flags ...string) (*Skep, error) {
 	}
 	address, password := probe.Addr().String(), rand.Text()
 	probe.Close()
-	s := &Skep{url: fmt.Sprintf("postgres://skep:%s@%s/skep?sslmode=disable", password, address)}
+	s := &Skep{Binary: binary, url: fmt.Sprintf("postgres://skep:%s@%s/skep?sslmode=disable", password, address)}
 	s.process = exec.Command(binary, append([]string{"serve", "--data", data, "--pg", address, "--http", "127.0.0.1:0"}, flags...)...)
 	s.process.Env = append(os.Environ(), "SKEP_PASSWORD="+password)
 	started := time.Now()

@@ -1,0 +1,52 @@
+package vector
+
+// maxKeptDictionary bounds the dictionaries that outlive their owner, whose memory is then no longer counted.
+const maxKeptDictionary = 8 << 20
+
+// Keep is AppendRows, or Append if rows is nil, except that it stores only codes for as long as all rows come from one
+// dictionary. Nothing but Keep may add to v afterwards.
+func (v *Vector) Keep(source *Vector, rows []int32) {
+	n := len(rows)
+	if rows == nil {
+		n = source.Len
+	}
+	if v.Len == 0 && source.Dict != nil && source.Dict.Size() <= maxKeptDictionary {
+		v.ResetCodes(0, source.Dict)
+	}
+	if v.Dict != nil && v.Dict != source.Dict {
+		*v = *v.Plain()
+	}
+	if v.Dict == nil {
+		v.appendPicked(source, rows, 0, n)
+		return
+	}
+	first := v.Len
+	v.extendNulls(n)
+	v.own.codes = extend(v.Codes, n)
+	v.Codes = v.own.codes
+	pick(v.Codes[first:], source.Codes, rows, 0)
+	if source.Nulls != nil {
+		pick(v.WritableNulls()[first:], source.Nulls, rows, 0)
+	}
+}
+
+// Plain gives v, or a copy of it if it has a dictionary. It does not change v, so it is safe on one that is shared.
+func (v *Vector) Plain() *Vector {
+	if v.Dict == nil {
+		return v
+	}
+	view, plain := &Vector{Type: v.Type}, New(v.Type)
+	view.Slice(v, 0, v.Len)
+	plain.Append(view)
+	return plain
+}
+
+// Keep calls Keep on every column.
+func (b *Batch) Keep(source *Batch, rows []int32) {
+	if b.Len += len(rows); rows == nil {
+		b.Len += source.Len
+	}
+	for i, column := range b.Columns {
+		column.Keep(source.Columns[i], rows)
+	}
+}
