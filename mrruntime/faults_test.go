@@ -11,10 +11,12 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"skep/internal/codec"
 	"skep/internal/rpc"
 	"skep/internal/vfs"
+	"skep/mrruntime/schedule"
 	"skep/sql/sqlerr"
 )
 
@@ -46,10 +48,13 @@ func TestFault01And18LostOutputAfterSomeReducersFetchedIt(t *testing.T) {
 			mapper = c.mapStage(9, 20, func(int64) int { return rand.IntN(20) })
 			mapper.Unrepeatable = true
 		}
-		var finished atomic.Int32
+		var finishing sync.Mutex
+		finished := 0
 		reduced := job.Add(reading(c.stage("reduce", 20, func(_ context.Context, task Task, _ *testWorker) ([]byte, error) {
 			report, err := reportInput(task)
-			if finished.Add(1) == 10 {
+			finishing.Lock()
+			defer finishing.Unlock()
+			if finished++; finished == 10 {
 				c.kill(c.workers[0])
 			}
 			return report, err
@@ -63,7 +68,7 @@ func TestFault01And18LostOutputAfterSomeReducersFetchedIt(t *testing.T) {
 }
 
 func TestFault02OneOfTwoAttemptsThatFinishTogetherCommits(t *testing.T) {
-	c := newCluster(t, 2, 1<<20)
+	c := newClusterWith(t, 2, 1<<20, schedule.Config{SpeculateAfter: time.Millisecond})
 	job := c.startJob(JobSpec{})
 	var both sync.WaitGroup
 	both.Add(2)

@@ -68,10 +68,14 @@ func check(t testing.TB, err error) {
 
 // newCluster starts workers with two slots each. The first shares the master's process if it is the only one.
 func newCluster(t testing.TB, workers int, budget int64) *testCluster {
+	return newClusterWith(t, workers, budget, schedule.Config{SpeculateAfter: -1})
+}
+
+func newClusterWith(t testing.TB, workers int, budget int64, settings schedule.Config) *testCluster {
 	c := &testCluster{t: t, network: rpc.NewSimulated()}
 	masterNode := c.network.Attach("master")
 	c.Master = NewMaster(MasterConfig{
-		Node: masterNode, Kinds: map[string]Kind{"test": testKind{}}, Schedule: schedule.Config{SpeculateAfter: 150 * time.Millisecond},
+		Node: masterNode, Kinds: map[string]Kind{"test": testKind{}}, Schedule: settings,
 	})
 	for i := range workers {
 		w, node := &testWorker{id: fmt.Sprint("worker", i), disk: vfs.NewMemory()}, masterNode

@@ -3,8 +3,10 @@ package main
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net"
 	"net/http"
 	"os"
@@ -13,6 +15,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -35,10 +38,17 @@ type testNode struct {
 	announced chan bool
 }
 
+// nextTestPort stays below the ports that the system hands out, so that none is taken while its node is down.
+var nextTestPort = 10_000 + 100*rand.IntN(200)
+
 func freeAddress() string {
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
-	defer listener.Close()
-	return listener.Addr().String()
+	for {
+		nextTestPort++
+		if listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", nextTestPort)); !errors.Is(err, syscall.EADDRINUSE) {
+			defer must(listener, err).Close()
+			return listener.Addr().String()
+		}
+	}
 }
 
 // planCluster starts nothing. The settings are environment variables.

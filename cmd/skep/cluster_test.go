@@ -49,6 +49,7 @@ func (c *testCluster) signalInMidQuery(conn *pgconn.PgConn, worker *testNode, si
 	var err error
 	var query sync.WaitGroup
 	query.Go(func() { got, err = firstRow(c.t, conn, slowQuery) })
+	// One task makes the series, and then each worker gets a part of the table.
 	c.await("tasks to start", func() bool { return c.metric(c.masters[0], "skep_attempts_total") > before+len(c.workers) })
 	if err := worker.process.Process.Signal(signal); err != nil {
 		c.t.Fatal(err)
