@@ -65,8 +65,9 @@ func (x *execution) perform(ctx context.Context, work *work, options job.Options
 	if err == nil && work.creates != nil {
 		err = x.addTable(ctx, work.creates)
 	}
+	touched := map[string]bool{}
 	for i := 0; i < len(work.Writes) && err == nil; i++ {
-		err = x.applyWrite(ctx, work.Writes[i], outcome.Writes[i])
+		err = x.applyWrite(ctx, work.Writes[i], outcome.Writes[i], touched)
 	}
 	return outcome, err
 }
@@ -121,7 +122,7 @@ func (x *execution) planInsert(ctx context.Context, original *ast.Insert) (*work
 }
 
 func (x *execution) checkInsertTargets(writes []planner.Write) error {
-	for i, write := range writes {
+	for _, write := range writes {
 		dynamic := len(write.Partition) < write.Table.PartitionColumns
 		switch {
 		case dynamic && !x.settings.dynamicPartitions:
@@ -130,19 +131,9 @@ func (x *execution) checkInsertTargets(writes []planner.Write) error {
 		case dynamic && x.settings.strictPartitions && len(write.Partition) == 0:
 			return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "strict mode needs a value for the first partition column of %q", write.Table.Name).
 				WithHint("SET hive.exec.dynamic.partition.mode = nonstrict.")
-		case slices.ContainsFunc(writes[:i], func(earlier planner.Write) bool { return x.overwritesOther(earlier, write) }):
-			return sqlerr.New(sqlerr.DuplicateObject, "one clause of the statement would overwrite what another writes to %q", write.Table.Name)
 		}
 	}
 	return nil
-}
-
-// overwritesOther reports whether two targets are certainly one partition, which one of them replaces.
-func (x *execution) overwritesOther(a, b planner.Write) bool {
-	table, other := x.definitions[a.Table], x.definitions[b.Table]
-	return table != nil && other != nil && table.Location == other.Location && (a.Mode == planner.Overwrite || b.Mode == planner.Overwrite) &&
-		len(a.Partition) == len(table.PartitionBy) && len(b.Partition) == len(a.Partition) &&
-		newPartition(table, a.Partition).Name == newPartition(table, b.Partition).Name
 }
 
 func (x *execution) partitionExists(ctx context.Context, target ast.InsertTarget) (bool, error) {
@@ -203,8 +194,9 @@ func standAlone(branch *ast.Query, from ast.Source) *ast.Query {
 	return &query
 }
 
-// applyWrite adds one target's new files to the transaction, and takes out those that they replace.
-func (x *execution) applyWrite(ctx context.Context, write planner.Write, outcome job.WriteResult) error {
+// applyWrite adds one target's new files to the transaction, and takes out those that they replace. touched holds
+// the folders that the statement's earlier targets wrote.
+func (x *execution) applyWrite(ctx context.Context, write planner.Write, outcome job.WriteResult, touched map[string]bool) error {
 	table := x.definitions[write.Table]
 	var changes partitionChanges
 	if write.Mode != planner.Rewrite && len(write.Partition) == len(table.PartitionBy) {
@@ -218,7 +210,11 @@ func (x *execution) applyWrite(ctx context.Context, write planner.Write, outcome
 		return err
 	}
 	for _, change := range changes.inOrder() {
-		change.overwrite = write.Mode == planner.Overwrite
+		folder := table.Folder(change.partition)
+		if change.overwrite = write.Mode == planner.Overwrite; change.overwrite && touched[folder] {
+			return sqlerr.New(sqlerr.DuplicateObject, "one clause of the statement would overwrite what another writes to %s", folder)
+		}
+		touched[folder] = true
 		if err := x.changePartition(ctx, table, change); err != nil {
 			return err
 		}
