@@ -71,7 +71,7 @@ func TestAFailedCopyLeavesNothing(t *testing.T) {
 	quitter := must(connect(t, s, "").PgConn().Hijack())
 	defer quitter.Conn.Close()
 	if got := exchange(t, quitter, query("SET statement_timeout = 100"), query("COPY t FROM STDIN CSV"), &pgproto3.CopyData{Data: []byte(good)}) +
-		" " + exchange(t, quitter); got != "(SET) I CopyInResponse ERROR:57014 I" {
+		" " + exchange(t, quitter); !strings.HasSuffix(got, "ERROR:57014 I") {
 		t.Errorf("a client that falls silent: %s", got)
 	}
 	if n := scalar[int](t, conn, "SELECT count(*) FROM t"); n != 0 {

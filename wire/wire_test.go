@@ -77,7 +77,7 @@ func TestLogin(t *testing.T) {
 			t.Errorf("%s: got %v, want %s", options, err, want)
 		}
 	}
-	hive := connect(t, s, "options='-c dialect=hive' max_protocol_version=3.2")
+	hive := connect(t, s, "options='-c dialect=hive' max_protocol_version=3.2 sslmode=disable")
 	if got := scalar[float64](t, hive, "SELECT 7 / 2"); got != 3.5 {
 		t.Errorf("7 / 2 in hive is %v", got)
 	}
