@@ -1,11 +1,12 @@
 package aggregate
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
 	"skep/exec/function"
+	"skep/exec/order"
+	"skep/exec/plan"
 	"skep/exec/vector"
 	"skep/sql/dialect"
 	"skep/sql/types"
@@ -72,6 +73,18 @@ func byValue(values *vector.Vector) func(a, b int32) int {
 	return func(a, b int32) int { return vector.Compare(values, int(a), values, int(b)) }
 }
 
+// sortByValue keeps ties in order.
+func sortByValue(values *vector.Vector, rows []int32) {
+	const worthVectorizing = 64
+	if len(rows) < worthVectorizing {
+		slices.SortStableFunc(rows, byValue(values))
+		return
+	}
+	own := &vector.Vector{Type: values.Type}
+	own.Gather(values, rows)
+	vector.GatherSlice(rows, slices.Clone(rows), order.Rows(&vector.Batch{Len: len(rows), Columns: []*vector.Vector{own}}, []plan.SortKey{{}}))
+}
+
 func toArray(all *vector.Batch, rows []int32, out *vector.Vector, i int) error {
 	out.Spans[i] = vector.Span{Start: uint32(out.Children[0].Len), Len: uint32(len(rows))}
 	out.Children[0].AppendRows(all.Columns[0], rows)
@@ -80,7 +93,7 @@ func toArray(all *vector.Batch, rows []int32, out *vector.Vector, i int) error {
 
 func toSet(all *vector.Batch, rows []int32, out *vector.Vector, i int) error {
 	compare := byValue(all.Columns[0])
-	slices.SortFunc(rows, func(a, b int32) int { return cmp.Or(compare(a, b), int(a-b)) })
+	sortByValue(all.Columns[0], rows)
 	rows = slices.CompactFunc(rows, func(a, b int32) bool { return compare(a, b) == 0 })
 	slices.Sort(rows)
 	return toArray(all, rows, out, i)
@@ -100,7 +113,7 @@ func joinText(all *vector.Batch, rows []int32, out *vector.Vector, i int) error 
 
 func mode(all *vector.Batch, rows []int32, out *vector.Vector, i int) error {
 	compare := byValue(all.Columns[0])
-	slices.SortFunc(rows, compare)
+	sortByValue(all.Columns[0], rows)
 	if len(all.Columns) > 1 && all.Columns[1].Ints[0] != 0 {
 		slices.Reverse(rows)
 	}

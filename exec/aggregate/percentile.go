@@ -76,7 +76,7 @@ func percentiles(at func(values *vector.Vector, sorted []int32, fraction float64
 		if len(all.Columns) > 1 {
 			fractions = all.Columns[1].Value(int(rows[0]))
 		}
-		slices.SortFunc(rows, byValue(all.Columns[0]))
+		sortByValue(all.Columns[0], rows)
 		if last := all.Columns[len(all.Columns)-1]; len(all.Columns) == 3 && last.Type.Kind == types.KindBoolean && last.Ints[0] != 0 {
 			slices.Reverse(rows)
 		}

@@ -101,7 +101,8 @@ type Node struct {
 	Loop      int
 	AllRounds bool
 
-	output Set
+	// output and free are worked out when first asked for.
+	output, free Set
 }
 
 // Table is what a Scan reads.
@@ -127,7 +128,7 @@ type Shared struct {
 // Copy gives a node that may be changed, with other inputs if any are given.
 func (n *Node) Copy(inputs ...*Node) *Node {
 	changed := *n
-	changed.output = nil
+	changed.output, changed.free = nil, nil
 	if inputs != nil {
 		changed.Inputs = inputs
 	}
@@ -214,6 +215,9 @@ func (n *Node) Uses() Set {
 
 // Free gives the columns that the plan takes from an enclosing query.
 func (n *Node) Free() Set {
+	if n.free != nil {
+		return n.free
+	}
 	free, defined := n.Uses(), SetOf(n.Columns...)
 	inputs := n.Inputs
 	if n.Op == Reuse {
@@ -222,7 +226,8 @@ func (n *Node) Free() Set {
 	for _, input := range inputs {
 		free, defined = free.Union(input.Free()), defined.Union(input.Output())
 	}
-	return free.Minus(defined)
+	n.free = free.Minus(defined)
+	return n.free
 }
 
 // Any reports whether a node of the plan, shared plans aside, passes the test.
