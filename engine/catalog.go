@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"slices"
 	"strconv"
 
 	"skep/engine/pgcatalog"
@@ -62,6 +63,12 @@ func (x *execution) addSynthetic(table *catalog.Table) ast.ObjectName {
 func (x *execution) forPlanner(table *metastore.Table) (*catalog.Table, error) {
 	described := &catalog.Table{
 		Schema: x.shownSchema(table.Schema), Name: table.Name, PartitionColumns: len(table.PartitionBy), Dialect: dialect.Named(table.Dialect),
+	}
+	if table.Buckets != nil {
+		for _, id := range table.Buckets.Columns {
+			at := slices.IndexFunc(table.Columns, func(column metastore.Column) bool { return column.ID == id })
+			described.Buckets = append(described.Buckets, table.Columns[at].Name)
+		}
 	}
 	if table.Shadows != "" {
 		described.Schema = x.shownSchema(table.Shadows)

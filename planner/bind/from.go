@@ -15,9 +15,9 @@ import (
 func (b *Binder) source(source ast.Source, outer *scope) relation {
 	switch source := source.(type) {
 	case *ast.Table:
-		return b.sample(b.table(source).aliased(source, source.Alias), source.Sample)
+		return b.sample(b.table(source).aliased(source, source.Alias), source)
 	case *ast.Derived:
-		result, _ := b.materialize(b.query(source.Query, outer))
+		result, _ := b.asTable(b.query(source.Query, outer))
 		return result.aliased(source, source.Alias)
 	case *ast.TableFunction:
 		return b.tableFunction(source, outer)
@@ -167,7 +167,22 @@ func (b *Binder) using(join *ast.Join, left, right relation) (conditions []*plan
 	return conditions, columns
 }
 
-func (b *Binder) sample(r relation, sample *ast.Sample) relation {
+// bucketKeys are those of a sample's ON clause, or else those by which the table is clustered.
+func (b *Binder) bucketKeys(table *ast.Table) (keys []ast.Expr) {
+	if table.Sample.On != nil {
+		return table.Sample.On
+	}
+	for _, name := range b.lookUp(table.ObjectName).Buckets {
+		keys = append(keys, &ast.Name{At: table.At, Parts: []string{name}})
+	}
+	if keys == nil {
+		fail(table.Sample, sqlerr.WrongObjectType, "%s is not bucketed, so its sample needs an ON clause", table.Last())
+	}
+	return keys
+}
+
+func (b *Binder) sample(r relation, table *ast.Table) relation {
+	sample := table.Sample
 	if sample == nil {
 		return r
 	}
@@ -182,11 +197,11 @@ func (b *Binder) sample(r relation, sample *ast.Sample) relation {
 			seed = append(seed, k.expr(sample.Seed))
 		}
 		r.node = r.node.Where(b.call(sample, "<", b.call(sample, "rand", seed...), plan.Const(types.Value{Float: sample.Amount / 100}, types.Double)))
-	case sample.Kind == ast.SampleBucket && sample.On != nil:
-		hash := b.call(sample, "&", b.call(sample, "hash", k.exprs(sample.On)...), integer(1<<31-1))
+	case sample.Kind == ast.SampleBucket:
+		hash := b.call(sample, "&", b.call(sample, "hash", k.exprs(b.bucketKeys(table))...), integer(1<<31-1))
 		r.node = r.node.Where(b.call(sample, "=", b.call(sample, "%", hash, integer(sample.Buckets)), integer(sample.Bucket-1)))
 	default:
-		check(sample, sqlerr.Unsupported("this form of TABLESAMPLE").WithHint("Sample by ROWS, by PERCENT, or by BUCKET with an ON clause."))
+		check(sample, sqlerr.Unsupported("TABLESAMPLE by size").WithHint("Sample by ROWS, PERCENT or BUCKET."))
 	}
 	return r
 }

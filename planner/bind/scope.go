@@ -60,18 +60,29 @@ func (b *Binder) materialize(r relation) (relation, []plan.Column) {
 	return r.over(node, b.q.Refs(ids)), ids
 }
 
+// asTable is materialize, but two names never share a column: a grouping set may then hold one without the other.
+func (b *Binder) asTable(r relation) (relation, []plan.Column) {
+	r, ids := b.materialize(r)
+	var seen logical.Set
+	var copies []plan.Column
+	var originals []*plan.Expr
+	for i, id := range ids {
+		if seen.Has(id) {
+			ids[i] = b.q.Twins(ids[i : i+1])[0]
+			copies, originals = append(copies, ids[i]), append(originals, b.q.Ref(id))
+		}
+		seen.Add(id)
+	}
+	return r.over(r.node.Define(copies, originals), b.q.Refs(ids)), ids
+}
+
 // share lets a relation be read several times and computed once. Each call of the result gives a new reader.
 func (b *Binder) share(name string, r relation) func() relation {
-	r, ids := b.materialize(r)
-	shared, distinct := &logical.Shared{Name: name, Plan: r.node}, logical.SetOf(ids...).List()
+	r, ids := b.asTable(r)
+	shared := &logical.Shared{Name: name, Plan: r.node}
 	return func() relation {
-		reader := b.q.Reuse(shared, distinct)
-		exprs := make([]*plan.Expr, len(ids))
-		for i, id := range ids {
-			at, _ := slices.BinarySearch(distinct, id)
-			exprs[i] = b.q.Ref(reader.Columns[at])
-		}
-		return r.over(reader, exprs)
+		reader := b.q.Reuse(shared, ids)
+		return r.over(reader, b.q.Refs(reader.Columns))
 	}
 }
 

@@ -98,7 +98,7 @@ func (b *Binder) view(at placed, table *catalog.Table) (result relation) {
 	for i, column := range table.Columns {
 		result.columns[i].name = column.Name
 	}
-	result, _ = b.materialize(result)
+	result, _ = b.asTable(result)
 	return result
 }
 

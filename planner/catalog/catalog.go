@@ -29,6 +29,8 @@ type Table struct {
 	Columns          []Column
 	PartitionColumns int
 	Format           files.Format
+	// Buckets names the columns of CLUSTERED BY.
+	Buckets []string
 	// Checks are the texts of the enforced CHECK constraints, in Dialect.
 	Checks  []string
 	Dialect *dialect.Features
