@@ -168,6 +168,15 @@ func storable(t types.Type) types.Type {
 	return t
 }
 
+// withFoldedFields puts the names of struct fields in lower case, as Hive does in its default format and not in others.
+func withFoldedFields(t types.Type) types.Type {
+	t.Fields = slices.Clone(t.Fields)
+	for i, field := range t.Fields {
+		t.Fields[i] = types.Field{Name: strings.ToLower(field.Name), Type: withFoldedFields(field.Type)}
+	}
+	return t
+}
+
 // newColumn numbers a column, and checks it against those that the table has.
 func newColumn(table *metastore.Table, definition ast.ColumnDefinition) (metastore.Column, error) {
 	err := checkName(definition.Name)
@@ -217,6 +226,11 @@ func (x *execution) declareColumns(table *metastore.Table, create *ast.CreateTab
 	for _, column := range table.PartitionBy {
 		if err := checkPartitionType(column.Name, column.Type); err != nil {
 			return err
+		}
+	}
+	if format := table.Storage.StoredAs; format == storedAsText || format == "" && create.Query == nil {
+		for i := range table.Columns {
+			table.Columns[i].Type = withFoldedFields(table.Columns[i].Type)
 		}
 	}
 	x.applyCSVTypes(table)

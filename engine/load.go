@@ -105,7 +105,7 @@ func (x *execution) inspect(ctx context.Context, file *catalog.File, declared st
 	}
 	switch isText = kind == ""; {
 	case !isText && kind != format.Parquet:
-		return false, sqlerr.Unsupported("LOAD DATA of the "+kind+" file "+file.Path).
+		return false, sqlerr.Unsupported("LOAD DATA of the " + kind + " file " + file.Path).
 			WithHint("Use skep load, or read it where it is through an external table, read_orc or read_avro.")
 	case file.Size == 0:
 		return true, nil
