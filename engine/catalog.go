@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"slices"
 	"strconv"
 
 	"skep/engine/pgcatalog"
@@ -65,10 +64,7 @@ func (x *execution) forPlanner(table *metastore.Table) (*catalog.Table, error) {
 		Schema: x.shownSchema(table.Schema), Name: table.Name, PartitionColumns: len(table.PartitionBy), Dialect: dialect.Named(table.Dialect),
 	}
 	if table.Buckets != nil {
-		for _, id := range table.Buckets.Columns {
-			at := slices.IndexFunc(table.Columns, func(column metastore.Column) bool { return column.ID == id })
-			described.Buckets = append(described.Buckets, table.Columns[at].Name)
-		}
+		described.Buckets = namesOf(table, table.Buckets.Columns)
 	}
 	if table.Shadows != "" {
 		described.Schema = x.shownSchema(table.Shadows)

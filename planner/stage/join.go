@@ -28,10 +28,10 @@ func hintsOn(hints []hint, columns logical.Set) []hint {
 	return slices.DeleteFunc(slices.Clone(hints), func(h hint) bool { return !columns.Has(h.column) })
 }
 
-// alsoOn repeats the hints on one column for another that equals it.
-func alsoOn(hints []hint, column, equal plan.Column) []hint {
+// alsoOn adds to hints each of known that is on one column, for another that equals it.
+func alsoOn(hints, known []hint, column, equal plan.Column) []hint {
 	hints = slices.Clip(hints)
-	for _, h := range hints {
+	for _, h := range known {
 		if h.column == column {
 			if h.column = equal; !slices.Contains(hints, h) {
 				hints = append(hints, h)
@@ -117,9 +117,14 @@ func (j *hashJoin) passHints(hints []hint) []hint {
 	if j.Kind == logical.Full || j.nullAware {
 		return nil
 	}
+	known := hints
 	for i, ofProbe := range j.probeKeys {
 		if ofBuild := j.buildKeys[i]; ofProbe.Op == plan.OpColumn && ofBuild.Op == plan.OpColumn {
-			hints = alsoOn(alsoOn(hints, ofProbe.Column, ofBuild.Column), ofBuild.Column, ofProbe.Column)
+			hints = alsoOn(alsoOn(hints, known, ofProbe.Column, ofBuild.Column), known, ofBuild.Column, ofProbe.Column)
+		}
+		// Only where unmatched rows are dropped do equalities chain: a LEFT JOIN b ON a.x = b.k AND a.y = b.k keeps x <> y.
+		if j.Kind == logical.Inner {
+			known = hints
 		}
 	}
 	return hints

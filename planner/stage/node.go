@@ -60,7 +60,7 @@ func (b *builder) passThrough(n *logical.Node, needed logical.Set, hints []hint)
 	if n.Op == logical.Compute {
 		for i, e := range n.Exprs {
 			if e.Op == plan.OpColumn {
-				hints = alsoOn(hints, n.Columns[i], e.Column)
+				hints = alsoOn(hints, hints, n.Columns[i], e.Column)
 			}
 		}
 	}
