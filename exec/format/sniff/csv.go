@@ -151,7 +151,7 @@ func (s *sniffer) findTop(records []record) (top int, hasHeader bool) {
 		r, next := records[at], records[at+1]
 		groupsNames := r.filled() < next.filled() && next.count(cell.IsWords) == next.filled() && r.count(cell.IsWords) == r.filled() &&
 			len(records) > at+2 && contrasts(next, records[at+2:]) > 0
-		return len(r.cells) < width-1 || r.filled() <= min(fullest/2, 2) || groupsNames
+		return len(r.cells) < width || r.filled() <= min(fullest/2, 2) || groupsNames
 	}
 	for top = first; s.Skip == nil && top < len(records)-1 && isTitle(top); {
 		top++

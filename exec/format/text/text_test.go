@@ -231,3 +231,25 @@ func FuzzScan(f *testing.F) {
 		}
 	})
 }
+
+func TestCheckedCSVIsSplitRightlyOrNotAtAll(t *testing.T) {
+	const content = "a\n\"b\n\"\"c\"\"\nd\"\ne\n"
+	format := files.TextFormat{CSV: true, Quote: '"', Separators: []byte(","), Checked: &files.Checked{
+		Width: 1, Fields: []files.CheckedField{{Name: "c0", Type: types.String}},
+	}}
+	refused := 0
+	for at := 1; at < len(content); at++ {
+		first := scanRange("f", content, 0, at, format, types.String)
+		if first.err != nil {
+			refused++
+			continue
+		}
+		first.rows = append(first.rows, scanRange("f", content, at, len(content), format, types.String).rows...)
+		if got := first.show(types.String); got != "a / b\n\"c\"\nd / e" {
+			t.Errorf("split at %d: got %q", at, got)
+		}
+	}
+	if refused == 0 || refused > len("\"b\n\"\"c\"\"\n") {
+		t.Errorf("%d places were refused", refused)
+	}
+}

@@ -1,0 +1,136 @@
+package main
+
+import (
+	"bytes"
+	"compress/gzip"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+)
+
+func save(t *testing.T, folder, name, content string) string {
+	t.Helper()
+	name = filepath.Join(folder, name)
+	if err := os.WriteFile(name, []byte(content), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	return name
+}
+
+// expectOutcome looks for a text in all that a command prints.
+func expectOutcome(t *testing.T, command *exec.Cmd, status int, text string) {
+	t.Helper()
+	if rows, messages, got := outcome(command); got != status || !strings.Contains(rows+messages, text) {
+		t.Fatalf("%v: status %d, want %d and %q in:\n%s%s", command.Args[1:], got, status, text, rows, messages)
+	}
+}
+
+func TestLoadTakesEachFileOnceAndWhole(t *testing.T) {
+	data, folder := t.TempDir(), t.TempDir()
+	load := func(args ...string) *exec.Cmd {
+		return skep(t, append([]string{"load", "--data", data, "-t", "order"}, args...)...)
+	}
+	first := save(t, folder, "a [1].csv", "id,name,price\n1,Zoë,2.50\n")
+	expectOutcome(t, load(first), 0, "Created order (id bigint, name string, price decimal(18,2))")
+	expectOutcome(t, load(save(t, folder, "copy.csv", "id,name,price\n1,Zoë,2.50\n")), 0, "Skipped")
+
+	var zipped bytes.Buffer
+	compressor := gzip.NewWriter(&zipped)
+	fmt.Fprint(compressor, `{"Price": 1, "id": 3}`)
+	compressor.Close()
+	excel := must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String("Price\tID\tName\r\n0,75\t2\tRené\r\n"))
+	expectOutcome(t, load(save(t, folder, "excel.txt", excel)), 0, "Loaded 1 row")
+	expectOutcome(t, load(save(t, folder, "more.gz", zipped.String())), 0, "Loaded 1 row")
+
+	bad := save(t, folder, "bad.csv", "id,name,price\n4,a,1\n5,b,free\n")
+	expectOutcome(t, load(bad), 1, "line 3 of "+bad+": column price")
+	expectOutcome(t, load(save(t, folder, "old.csv", "id,name,price\n6,Ren\xe9,1\n")), 1, "--encoding=")
+	expectOutcome(t, load(save(t, folder, "a [1].csv", "id,name,price\n1,Zoë,2.50\n7,c,1\n")), 1, "has grown")
+	if got := sql(t, data, "SELECT * FROM `order` ORDER BY id"); got != "1\tZoë\t2.50\n2\tRené\t0.75\n3\tNULL\t1.00" {
+		t.Fatalf("got %q", got)
+	}
+	expectOutcome(t, load(bad, "--rejects", "rejects", "--overwrite"), 0, "Put 1 bad record")
+	if got := sql(t, data, "SELECT id FROM `order`; SELECT file, line, record FROM rejects"); got != "4\n"+bad+"\t3\t5,b,free" {
+		t.Fatalf("got %q", got)
+	}
+}
+
+// The sample sees neither the longer fraction nor the quoted line breaks, and the file is cut for several tasks.
+func TestLoadOutgrowsItsSample(t *testing.T) {
+	var content strings.Builder
+	content.WriteString("id,amount,note\n")
+	const rows = 250000
+	for id := range rows {
+		if id == rows*56/100 {
+			fmt.Fprintf(&content, "%d,0.125,\"%s\"\n", id, strings.Repeat("1,2,x\n", 100))
+		} else {
+			fmt.Fprintf(&content, "%d,1.5,\"a, b\"\n", id)
+		}
+	}
+	data := t.TempDir()
+	expectOutcome(t, skep(t, "load", "--data", data, "-t", "t", save(t, t.TempDir(), "t.csv", content.String())), 0, "--sample=all")
+	if got := sql(t, data, "SELECT count(*), count(DISTINCT id), min(amount) FROM t"); got != "250000\t250000\t0.125" {
+		t.Fatalf("got %q", got)
+	}
+}
+
+func TestRacingRemoteLoadsCountAFileOnce(t *testing.T) {
+	data, folder := t.TempDir(), t.TempDir()
+	server := startServe(t, data)
+	load := func(name string) *exec.Cmd {
+		command := skep(t, "load", "--server", server.http, "-t", "t", name)
+		command.Env = append(command.Env, "SKEP_PASSWORD="+regexp.MustCompile(`PGPASSWORD='?([^' ]+)`).FindStringSubmatch(server.psqlLine)[1])
+		return command
+	}
+	expectOutcome(t, load(save(t, folder, "a.csv", "n\n1\n")), 0, "Loaded 1 row")
+	name := save(t, folder, "b.csv", "n\n"+strings.Repeat("1\n", 100000))
+	racers := []*exec.Cmd{load(name), load(name), load(name)}
+	for _, racer := range racers {
+		if err := racer.Start(); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, racer := range racers {
+		if err := racer.Wait(); err != nil {
+			t.Error(err)
+		}
+	}
+	if got := sql(t, data, "SELECT count(*) FROM t"); got != "100001" {
+		t.Errorf("%s rows", got)
+	}
+	if listed, _, _ := outcome(skep(t, "dfs", "--data", data, "-ls", "-R", "/user/skep")); strings.Contains(listed, "skep-load") {
+		t.Errorf("copies are left:\n%s", listed)
+	}
+}
+
+func TestWatchSurvivesBadFilesAndRestarts(t *testing.T) {
+	data, folder := t.TempDir(), t.TempDir()
+	startServe(t, data)
+	sql(t, data, "CREATE TABLE t (n INT)")
+	watchUntil := func(want string) {
+		t.Helper()
+		watcher := skep(t, "load", "--data", data, "-t", "t", "--watch", folder, "--settle", "20ms")
+		if err := watcher.Start(); err != nil {
+			t.Fatal(err)
+		}
+		defer func() { _, _ = watcher.Process.Kill(), watcher.Wait() }()
+		for deadline := time.Now().Add(time.Minute); sql(t, data, "SELECT sum(n) FROM t") != want; time.Sleep(20 * time.Millisecond) {
+			if time.Now().After(deadline) {
+				t.Fatalf("the sum never became %s", want)
+			}
+		}
+	}
+	save(t, folder, "0.csv", "n\n100\nbad\n")
+	save(t, folder, "1.csv", "n\n1\n")
+	save(t, folder, "2.csv.part", "n\n1000\n")
+	watchUntil("1")
+	save(t, folder, "3.csv", "n\n10\n")
+	watchUntil("11")
+}

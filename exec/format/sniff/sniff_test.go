@@ -1,0 +1,103 @@
+package sniff
+
+import (
+	"context"
+	"strings"
+	"testing"
+
+	"skep/exec/convert"
+	"skep/exec/files"
+	"skep/exec/format/text"
+	"skep/exec/vector"
+	"skep/sql/sqlerr"
+)
+
+type memoryFile struct{ *strings.Reader }
+
+func (memoryFile) Close() error { return nil }
+
+// read shows the columns and then the rows.
+func read(content string, options Options) (string, error) {
+	ref, file := files.Ref{Path: "/t/file", Size: int64(len(content))}, memoryFile{strings.NewReader(content)}
+	result, err := Files([]files.Ref{ref}, func(files.Ref) (files.Reader, error) { return file, nil }, options)
+	if err != nil {
+		return "", err
+	}
+	var shown []string
+	var wanted []int
+	for c, column := range result.Columns {
+		shown, wanted = append(shown, column.Name+":"+column.Type.String()), append(wanted, c)
+	}
+	_, err = text.Scan(context.Background(), file, ref, 0, ref.Size, result.Formats[0], result.Columns, wanted, func(batch *vector.Batch) error {
+		for i := range batch.Len {
+			shown = append(shown, "/")
+			for _, v := range batch.Columns {
+				shown = append(shown, convert.Style{}.Format(v.Type, v.Value(i)))
+			}
+		}
+		return nil
+	})
+	return strings.Join(shown, " "), err
+}
+
+func TestWaysOfSavingOneTable(t *testing.T) {
+	const want = "name:string sum:decimal(18,2) at:timestamp / a, b -1234.50 2024-01-31 15:04:00 / é NULL 2024-02-01 00:00:00"
+	for name, content := range map[string]string{
+		"clean":         "name,sum,at\n\"a, b\",-1234.50,2024-01-31 15:04:00\né,,2024-02-01\n",
+		"Windows":       "\ufeffsep=;\r\nName;Sum;At\r\na, b;-1.234,50;31.01.2024 15:04\r\n\r\né;;01.02.2024\r\n;;\r\n",
+		"old Mac":       "name\tsum\tat\ra, b\t(1,234.50)\t1/31/2024 3:04 PM\ré\tn/a\t2/1/2024 12:00 AM",
+		"spaced":        "name, sum, at\n\"a, b\", 1234.50-, 31 Jan 2024 15:04\né , , \"Feb 1, 2024\"\n",
+		"titled":        "Report\nMade by,me\n\n\"name\",\"sum\",\"at\"\n\"a, b\",\"−1234.50\",\"2024/01/31 15:04\"\n\"é\",\"\",\"2024/02/01\"\n",
+		"grouped":       "Who|What|\nname|sum|at|\na, b|-1 234,50|2024-01-31T15:04:00|\né||2024-02-01T00:00:00|\n",
+		"JSON":          `{"name":"a, b","sum":-1234.50,"at":"2024-01-31 15:04:00"}` + "\n" + `{"at":"2024-02-01","NAME":"\u00e9"}`,
+		"indented JSON": "[{\n\"name\": \"a, b\", \"sum\": -1234.50, \"at\": \"31/01/2024 15:04\"\n}, {\"name\": \"é\", \"at\": \"01/02/2024\"}]",
+	} {
+		if got, err := read(content, Options{JSON: strings.Contains(name, "JSON")}); err != nil || got != want {
+			t.Errorf("%s: got %q, %v", name, got, err)
+		}
+	}
+}
+
+func TestGuesses(t *testing.T) {
+	for content, want := range map[string]string{
+		"1,2\n3,4":                             "column1:bigint column2:bigint / 1 2 / 3 4",
+		"1,,\n2,x,y":                           "column1:bigint column2:string column3:string / 1 NULL NULL / 2 x y",
+		"a,a,\n1,2,3":                          "a:bigint a_2:bigint column3:bigint / 1 2 3",
+		"phone,code,x\n+441234567,12E5,1e-3":   "phone:string code:string x:double / +441234567 12E5 0.001",
+		"ok,mixed\nTRUE,1\nfalse,2\ntrue,many": "ok:boolean mixed:string / t 1 / f 2 / t many",
+		"note\n a \n\"\"\nNULL":                "note:string /  a  /  / NULL",
+	} {
+		if got, err := read(content, Options{}); err != nil || got != want {
+			t.Errorf("%q: got %q, %v", content, got, err)
+		}
+	}
+}
+
+func TestRefusalsNameTheRemedy(t *testing.T) {
+	for content, remedy := range map[string]string{
+		"a;b\n1.234;x":                  "decimal =>",
+		"day\n01/02/2024":               "date_order =>",
+		"a,b\n,kg\nx,1\ny,2\nz,3":       "skip_after_header =>",
+		"a\n\xe9":                       "encoding =>",
+		"a,b\n1,2\n3\n4,5":              "line 3",
+		"a,b\n1,\"2\n3,4":               "never closed",
+		"PK\x03\x04":                    "save it as CSV",
+		"a,b\nx,1\ny,2\nGrand total:,3": "footer =>",
+	} {
+		if _, err := read(content, Options{}); err == nil || !strings.Contains(err.Error()+sqlerr.From(err).Hint, remedy) {
+			t.Errorf("%q: got %v", content, err)
+		}
+	}
+}
+
+func FuzzFiles(f *testing.F) {
+	f.Add("Title\n\na;b;c\n\"x\"\"\";1.234,5;31.01.2024 1:02 PM\n;(1);\n", false)
+	f.Add(`[{"a":[1,{"b":"\u00e9"}],"c":NaN},{"a":null,"d":{"e":"2024-01-01"}}]`, true)
+	f.Fuzz(func(t *testing.T, content string, isJSON bool) {
+		for _, rejects := range []files.Rejects{files.RejectsFail, files.RejectsSkip, files.RejectsOnly} {
+			if _, err := read(content, Options{JSON: isJSON, Rejects: rejects}); sqlerr.HasCode(err, sqlerr.InternalError) {
+				t.Error(err)
+			}
+		}
+	})
+}
