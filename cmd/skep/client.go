@@ -26,6 +26,9 @@ type client struct {
 	rows            *bufio.Writer
 	messages        io.Writer
 	silent, verbose bool
+	// format is one of export.Formats, or "" for Hive's output; exported counts the results written in it.
+	format   string
+	exported int
 	// targetFlags send another skep command to the same warehouse.
 	targetFlags []string
 	// showsProgress is set while the last line of messages is a progress line.

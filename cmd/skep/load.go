@@ -99,6 +99,14 @@ func (o *loadOptions) run(command *cobra.Command, names []string) error {
 			return err
 		}
 	}
+	if len(names) == 1 && o.request.Format == "" {
+		if format, _ := load.FormatOf(names[0]); format == "sql" { // a file that cannot be read is reported below
+			o.request.Format = format
+		}
+	}
+	if o.request.Format == "sql" {
+		return c.reportFailure(o.loadDump(ctx, c, loader, names))
+	}
 	if o.request.Table == "" {
 		return errors.New("name the table with --table")
 	}
@@ -151,6 +159,27 @@ func (o *loadOptions) load(ctx context.Context, c *client, loader load.Loader, n
 	fmt.Fprintf(c.rows, "Loaded %d row(s) from %d file(s) into %s in %.1f seconds\n", outcome.Rows, outcome.Files, o.request.Table, time.Since(started).Seconds())
 	if o.request.Rejects != "" {
 		fmt.Fprintf(c.rows, "Put %d bad record(s) into %s\n", outcome.Rejected, o.request.Rejects)
+	}
+	return c.rows.Flush()
+}
+
+func (o *loadOptions) loadDump(ctx context.Context, c *client, loader load.Loader, names []string) error {
+	if len(names) != 1 || o.request.Table != "" || o.request.Rejects != "" || len(o.request.Options) > 0 {
+		return errors.New("a dump is loaded on its own and names its tables; of the flags it takes only --overwrite")
+	}
+	dump, err := loader.LoadDump(ctx, names[0], o.request.Overwrite)
+	if c.clearProgress(); err != nil {
+		return err
+	}
+	for _, table := range dump.Tables {
+		name := strings.TrimPrefix(table.Database+"."+table.Name, ".")
+		fmt.Fprintf(c.rows, "Loaded %d row(s) into %s\n", table.Rows, name)
+		if table.ZeroDates > 0 {
+			fmt.Fprintf(c.rows, "Read %d zero date(s) of %s as NULL\n", table.ZeroDates, name)
+		}
+	}
+	for _, object := range dump.Skipped {
+		fmt.Fprintln(c.rows, "Skipped the", object)
 	}
 	return c.rows.Flush()
 }

@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -83,10 +82,14 @@ func TestLoadOutgrowsItsSample(t *testing.T) {
 
 func TestRacingRemoteLoadsCountAFileOnce(t *testing.T) {
 	data, folder := t.TempDir(), t.TempDir()
+	const password = "SKEP_PASSWORD=for the test"
+	first := skep(t, "sql", "--data", data, "-e", "SELECT 1")
+	first.Env = append(first.Env, password)
+	expectOutcome(t, first, 0, "1")
 	server := startServe(t, data)
 	load := func(name string) *exec.Cmd {
 		command := skep(t, "load", "--server", server.http, "-t", "t", name)
-		command.Env = append(command.Env, "SKEP_PASSWORD="+regexp.MustCompile(`PGPASSWORD='?([^' ]+)`).FindStringSubmatch(server.psqlLine)[1])
+		command.Env = append(command.Env, password)
 		return command
 	}
 	expectOutcome(t, load(save(t, folder, "a.csv", "n\n1\n")), 0, "Loaded 1 row")
@@ -133,4 +136,34 @@ func TestWatchSurvivesBadFilesAndRestarts(t *testing.T) {
 	watchUntil("1")
 	save(t, folder, "3.csv", "n\n10\n")
 	watchUntil("11")
+}
+
+func TestExportedResultsLoadBack(t *testing.T) {
+	data, folder := t.TempDir(), t.TempDir()
+	startServe(t, data)
+	sql(t, data, `CREATE TABLE t (n INT, price DECIMAL(30,2), at TIMESTAMP, ok BOOLEAN, note STRING);
+		INSERT INTO t VALUES (1, -12345678901234567890.12, '1969-12-31 23:59:59.5', true, 'é, "x"\ny'), (2, NULL, NULL, NULL, NULL), (3, 0, NULL, false, '')`)
+	for _, format := range []string{"csv", "json", "parquet"} {
+		content, messages, _ := outcome(skep(t, "sql", "--data", data, "-S", "--format", format, "-e", "SELECT * FROM t"))
+		sql(t, data, "CREATE TABLE back LIKE t")
+		expectOutcome(t, skep(t, "load", "--data", data, "-t", "back", save(t, folder, "result", content)), 0, "Loaded 3 row")
+		if got := sql(t, data, "SELECT count(*) FROM (SELECT * FROM t INTERSECT SELECT * FROM back) s; DROP TABLE back"); got != "3" {
+			t.Errorf("%s: %s rows came back as they were; %s", format, got, messages)
+		}
+	}
+}
+
+func TestLoadDump(t *testing.T) {
+	const name = "../../transfer/mysqldump/testdata/shop.sql"
+	data := t.TempDir()
+	whole := string(must(os.ReadFile(name)))
+	expectOutcome(t, skep(t, "load", "--data", data, save(t, t.TempDir(), "cut.sql", whole[:strings.Index(whole, "UNLOCK TABLES")])), 1, "cut short")
+	expectOutcome(t, skep(t, "load", "--data", data, name), 0, "Skipped the trigger stamp")
+	expectOutcome(t, skep(t, "load", "--data", data, name), 1, "already exists")
+	expectOutcome(t, skep(t, "load", "--data", data, name, "--overwrite"), 0, "Read 1 zero date")
+	const want = "18446744073709551615\tZoë 🐝 'a';\\b\t-1234567890123456789012.50\t1.5E-10\t2024-02-29\t2024-02-29 13:45:30.25\t5\t00FF27\tb\t-838:59:59\n" +
+		"1\t\tNULL\tNULL\tNULL\tNULL\tNULL\tNULL\tNULL\tNULL"
+	if got := sql(t, data, "SELECT id, name, price, ratio, day, at, flags, hex(photo), kind, span FROM shop.items ORDER BY id DESC"); got != want {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
 }

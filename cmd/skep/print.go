@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"strings"
 	"unicode"
@@ -11,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"skep/sql/pgtypes"
+	"skep/transfer/export"
 )
 
 // printResults writes rows with tabs between their values, and counts them.
@@ -18,6 +20,16 @@ func (c *client) printResults(results *pgconn.MultiResultReader) (fetched int64,
 	for results.NextResult() {
 		result := results.ResultReader()
 		fields, line := result.FieldDescriptions(), []byte(nil)
+		if c.format != "" && len(fields) > 0 {
+			if c.exported++; c.exported > 1 && c.format == "parquet" {
+				return fetched, cmp.Or(results.Close(), errors.New("a Parquet file holds one result, but the script has a second"))
+			}
+			rows, err := export.Write(c.rows, c.format, result)
+			if fetched += rows; err != nil {
+				return fetched, err
+			}
+			continue
+		}
 		if c.conn.ParameterStatus("hive.cli.print.header") == "true" && len(fields) > 0 {
 			names := make([]string, len(fields))
 			for i, field := range fields {

@@ -6,17 +6,20 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"skep/transfer/export"
 )
 
 // sqlOptions are the flags of Hive's own command.
 type sqlOptions struct {
-	target                      target
-	execute, file, database     string
-	initFiles, variables, confs []string
-	silent, verbose             bool
+	target                          target
+	execute, file, database, format string
+	initFiles, variables, confs     []string
+	silent, verbose                 bool
 }
 
 func newSQLCommand() *cobra.Command {
@@ -41,6 +44,7 @@ func newSQLCommand() *cobra.Command {
 	flags.StringVar(&options.database, "database", "", "start in this `database`")
 	flags.BoolVarP(&options.silent, "silent", "S", false, "print only rows, warnings and errors")
 	flags.BoolVarP(&options.verbose, "verbose", "v", false, "print each statement before it runs")
+	flags.StringVar(&options.format, "format", "", "write rows as `csv, json or parquet` (default: with tabs between values)")
 	options.target.addFlags(command)
 	command.MarkFlagsMutuallyExclusive("execute", "file")
 	return command
@@ -61,6 +65,12 @@ func withLongHiveFlags(args []string) []string {
 }
 
 func (o *sqlOptions) run(command *cobra.Command) error {
+	if o.format != "" && !slices.Contains(export.Formats, o.format) {
+		return fmt.Errorf("--format takes %s, not %q", strings.Join(export.Formats, ", "), o.format)
+	}
+	if o.format == "parquet" && isTerminal(command.OutOrStdout()) {
+		return errors.New("send Parquet to a file, as in: skep sql --format parquet -e '...' > result.parquet")
+	}
 	ctx := command.Context()
 	c, err := openClient(ctx, &o.target, command.OutOrStdout(), command.ErrOrStderr())
 	if err != nil {
@@ -71,7 +81,7 @@ func (o *sqlOptions) run(command *cobra.Command) error {
 	if err := o.prepareSession(ctx, c); err != nil {
 		return err
 	}
-	c.silent, c.verbose = o.silent, o.verbose
+	c.silent, c.verbose, c.format = o.silent, o.verbose, o.format
 	switch {
 	case command.Flags().Changed("execute"):
 		err = c.runScript(ctx, o.execute)

@@ -13,6 +13,7 @@ import (
 	"skep/sql/ast"
 	"skep/sql/dialect"
 	"skep/sql/parser"
+	"skep/sql/types"
 )
 
 // Conn is a connection.
@@ -131,4 +132,12 @@ func Names(names []string) string {
 // Literal spells text in SQL. It parts a $ from a {, which would be taken for a variable.
 func Literal(text string) string {
 	return "'" + strings.NewReplacer("'", "''", "${", "$' || '{").Replace(text) + "'"
+}
+
+// Type spells a type in the postgres dialect, in which FLOAT has eight bytes.
+func Type(t types.Type) string {
+	if t.Kind == types.KindFloat {
+		return "real"
+	}
+	return t.String()
 }

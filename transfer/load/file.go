@@ -133,6 +133,9 @@ func commonFormat(files []File, given string) (common string, err error) {
 		if err != nil {
 			return "", err
 		}
+		if own == "sql" || own == format.Sequence || own == format.RCFile {
+			return "", fmt.Errorf("%s is in the format %s: a dump is loaded on its own, and Hadoop's files are read by an external table", file.Path, own)
+		}
 		if common != "" && own != common {
 			return "", fmt.Errorf("%s is %s but %s is %s: load each kind on its own", files[0].Path, common, file.Path, own)
 		}

@@ -1,0 +1,113 @@
+// Package export writes a query's result, as it comes over the wire, in a format that other programs read.
+package export
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"skep/exec/convert"
+	"skep/exec/files"
+	"skep/exec/format/parquet"
+	"skep/exec/format/text"
+	"skep/exec/vector"
+	"skep/sql/pgtypes"
+	"skep/sql/types"
+)
+
+// Formats lists what Write takes.
+var Formats = []string{"csv", "json", "parquet"}
+
+// Write copies a result, and counts its rows.
+func Write(out io.Writer, format string, result *pgconn.ResultReader) (rows int64, err error) {
+	if format == "csv" {
+		return writeCSV(out, result)
+	}
+	var columns []files.Column
+	var parsers []convert.Parser
+	batch := &vector.Batch{}
+	for _, field := range result.FieldDescriptions() {
+		t := typeOf(field)
+		columns, parsers = append(columns, files.Column{Name: field.Name, Type: t}), append(parsers, convert.Rules{}.Parser(t))
+		batch.Columns = append(batch.Columns, vector.New(t))
+	}
+	var w interface {
+		Write(*vector.Batch) error
+		Close() ([]types.ColumnStats, error)
+	} = parquet.NewWriter(out, columns, files.Format{Compression: "snappy"}) // which every reader has
+	if format == "json" {
+		w = text.NewWriter(out, columns, files.Format{Text: &files.TextFormat{JSON: true}})
+	}
+	for ; err == nil && result.NextRow(); rows++ {
+		for c, value := range result.Values() {
+			if column, i := batch.Columns[c], batch.Columns[c].Extend(1); value == nil {
+				column.SetNull(i)
+			} else if !parsers[c](column, i, convert.View(value)) {
+				return rows, fmt.Errorf("column %s: %w", columns[c].Name, convert.TextError(string(value), columns[c].Type))
+			}
+		}
+		if batch.Len++; batch.Len == vector.BatchSize {
+			err = w.Write(batch)
+			batch.Reset(0)
+		}
+	}
+	// A result that has failed gets no footer, so that a part of it cannot be taken for the whole.
+	if _, failure := result.Close(); err != nil || failure != nil {
+		return rows, err
+	}
+	if err = w.Write(batch); err == nil {
+		_, err = w.Close()
+	}
+	return rows, err
+}
+
+// typeOf keeps as text what the wire gives no structure to, and intervals, which other programs spell differently.
+func typeOf(field pgconn.FieldDescription) types.Type {
+	const modifierHeader = 4
+	builtin, isArray, found := pgtypes.Find(pgtypes.OID(field.DataTypeOID))
+	switch t, modifier := builtin.Held, int(field.TypeModifier)-modifierHeader; {
+	case !found || t.IsInterval() || t.IsText() && !isArray:
+		return types.String
+	case t.Kind == types.KindDecimal && (isArray || modifier <= 0):
+		return types.String
+	case t.Kind == types.KindDecimal:
+		return types.Decimal(modifier>>16, modifier&0xffff)
+	case isArray:
+		return types.Array(t)
+	default:
+		return t
+	}
+}
+
+// writeCSV follows RFC 4180. NULL is an empty field, and an empty text is "".
+func writeCSV(out io.Writer, result *pgconn.ResultReader) (rows int64, err error) {
+	fields := result.FieldDescriptions()
+	var line []byte
+	write := func(values [][]byte) error {
+		line = line[:0]
+		for _, value := range values {
+			if value != nil && (len(value) == 0 || string(value) == `\N` || bytes.ContainsAny(value, ",\"\r\n")) {
+				value = append(append([]byte{'"'}, bytes.ReplaceAll(value, []byte{'"'}, []byte(`""`))...), '"')
+			}
+			line = append(append(line, value...), ',')
+		}
+		line[len(line)-1] = '\n'
+		_, err := out.Write(line)
+		return err
+	}
+	row := make([][]byte, len(fields))
+	for c, field := range fields {
+		row[c] = []byte(field.Name)
+	}
+	for err = write(row); err == nil && result.NextRow(); rows++ {
+		for c, value := range result.Values() {
+			if row[c] = value; value != nil && pgtypes.OID(fields[c].DataTypeOID) == pgtypes.Bool {
+				row[c] = fmt.Append(nil, string(value) == "t")
+			}
+		}
+		err = write(row)
+	}
+	return rows, err
+}
