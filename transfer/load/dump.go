@@ -26,9 +26,22 @@ func (l Loader) LoadDump(ctx context.Context, name string, overwrite bool) (mysq
 	if len(dump.Tables) == 0 {
 		return dump, fmt.Errorf("%s has no tables", name)
 	}
+	locations := map[string]string{}
+	for _, table := range dump.Tables {
+		for _, path := range table.Files {
+			file, err := Examine(path)
+			if err == nil {
+				locations[path], err = l.Stager.Stage(ctx, file)
+			}
+			if err != nil {
+				return dump, err
+			}
+			defer l.Stager.Unstage(context.WithoutCancel(ctx), locations[path])
+		}
+	}
 	return dump, l.Conn.Transaction(ctx, func() (err error) {
 		for i := 0; i < len(dump.Tables) && err == nil; i++ {
-			err = l.createFromDump(ctx, dump.Tables[i], overwrite)
+			err = l.createFromDump(ctx, dump.Tables[i], locations, overwrite)
 		}
 		return err
 	})
@@ -49,7 +62,7 @@ func readDump(ctx context.Context, name, folder string) (mysqldump.Dump, error) 
 	return mysqldump.Read(ctx, stream, folder)
 }
 
-func (l Loader) createFromDump(ctx context.Context, table *mysqldump.Table, overwrite bool) error {
+func (l Loader) createFromDump(ctx context.Context, table *mysqldump.Table, locations map[string]string, overwrite bool) error {
 	name := client.Name{Schema: table.Database, Table: table.Name}
 	var script, columns []string
 	if table.Database != "" {
@@ -63,16 +76,7 @@ func (l Loader) createFromDump(ctx context.Context, table *mysqldump.Table, over
 	}
 	script = append(script, "CREATE TABLE "+name.String()+" ("+strings.Join(columns, ", ")+")")
 	for _, path := range table.Files {
-		file, err := Examine(path)
-		if err != nil {
-			return err
-		}
-		location, err := l.Stager.Stage(ctx, file)
-		if err != nil {
-			return err
-		}
-		defer l.Stager.Unstage(context.WithoutCancel(ctx), location)
-		script = append(script, "INSERT INTO "+name.String()+" SELECT * FROM read_parquet("+client.Literal(location)+")")
+		script = append(script, "INSERT INTO "+name.String()+" SELECT * FROM read_parquet("+client.Literal(locations[path])+")")
 	}
 	_, err := l.Conn.Exec(ctx, strings.Join(script, "; "))
 	return err

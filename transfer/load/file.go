@@ -3,6 +3,7 @@ package load
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/zeebo/xxh3"
 
@@ -158,8 +160,7 @@ func (InPlace) Stage(_ context.Context, file File) (string, error) {
 // Unstage does nothing.
 func (InPlace) Unstage(context.Context, string) {}
 
-// Upload is the Stager that copies a file into the user's home folder. The copy is named for its content, so one that
-// a killed load has left is replaced and removed by the next try.
+// Upload is the Stager that copies a file into the user's home folder.
 type Upload struct{ Client *webhdfs.Client }
 
 // Stage copies the file.
@@ -173,9 +174,25 @@ func (u Upload) Stage(ctx context.Context, file File) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	location := path.Join(home.Path, "skep-load-"+file.Digest)
-	_, err = u.Client.Do(ctx, "CREATE", location, webhdfs.Parameters{"overwrite": "true"}, io.LimitReader(source, file.Size))
+	u.sweep(ctx, home.Path)
+	location := path.Join(home.Path, copyPrefix+rand.Text())
+	_, err = u.Client.Do(ctx, "CREATE", location, nil, io.LimitReader(source, file.Size))
 	return location, err
+}
+
+const (
+	copyPrefix = "skep-load-"
+	// abandonedAfter is when a copy must be one that a killed load has left.
+	abandonedAfter = 48 * time.Hour
+)
+
+func (u Upload) sweep(ctx context.Context, home string) {
+	present, _ := u.Client.Statuses(ctx, "LISTSTATUS", home) // there may be no such folder yet
+	for _, status := range present {
+		if strings.HasPrefix(status.PathSuffix, copyPrefix) && time.Since(time.UnixMilli(status.ModificationTime)) > abandonedAfter {
+			u.Unstage(ctx, path.Join(home, status.PathSuffix))
+		}
+	}
 }
 
 // Unstage removes the copy. One that cannot be removed is only in the way of tidiness.

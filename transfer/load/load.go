@@ -76,16 +76,39 @@ func (l Loader) Load(ctx context.Context, files []File, request Request) (Outcom
 		}
 	}()
 	for attempt := 1; ; attempt++ {
-		var outcome Outcome
-		err := l.Conn.Transaction(ctx, func() (err error) {
-			outcome, err = j.run(ctx, files)
-			return err
-		})
+		outcome, err := j.try(ctx, files)
 		if attempt == attempts || !j.prepareRetry(err) {
+			fmt.Fprint(l.Messages, strings.Join(j.skipped, ""))
 			return outcome, j.withLocalNames(err)
 		}
 	}
 }
+
+// try begins a second transaction after it has staged files, since the first one's snapshot cannot see them.
+func (j *job) try(ctx context.Context, files []File) (outcome Outcome, err error) {
+	for {
+		err := j.Conn.Transaction(ctx, func() (err error) {
+			outcome, err = j.run(ctx, files)
+			return err
+		})
+		missing, ok := errors.AsType[unstaged](err)
+		if !ok {
+			return outcome, err
+		}
+		for _, file := range missing {
+			location, err := j.Stager.Stage(ctx, file)
+			if err != nil {
+				return outcome, err
+			}
+			j.locations[file.Path] = location
+		}
+	}
+}
+
+// unstaged lists the files that must be staged before a load can go on.
+type unstaged []File
+
+func (unstaged) Error() string { return "files are not staged" }
 
 type job struct {
 	Loader
@@ -94,6 +117,8 @@ type job struct {
 	ledger ledger
 	// locations gives a staged file's place by its local path.
 	locations map[string]string
+	// skipped has a message for each file that the last attempt left out.
+	skipped []string
 }
 
 func (j *job) isText() bool { return j.Format == "csv" || j.Format == "json" }
@@ -131,15 +156,11 @@ func (j *job) run(ctx context.Context, files []File) (outcome Outcome, err error
 	if files, err = j.newFiles(ctx, files, exists); err != nil || len(files) == 0 {
 		return outcome, err
 	}
+	if missing := slices.DeleteFunc(slices.Clone(files), func(file File) bool { return j.locations[file.Path] != "" }); len(missing) > 0 {
+		return outcome, unstaged(missing)
+	}
 	var locations []string
 	for _, file := range files {
-		if j.locations[file.Path] == "" {
-			location, err := j.Stager.Stage(ctx, file)
-			if err != nil {
-				return outcome, err
-			}
-			j.locations[file.Path] = location
-		}
 		locations = append(locations, client.Literal(j.locations[file.Path]))
 	}
 	if !exists {
@@ -161,6 +182,7 @@ func (j *job) run(ctx context.Context, files []File) (outcome Outcome, err error
 
 // newFiles leaves out the files that the table has had. One that has lost all its rows has had none.
 func (j *job) newFiles(ctx context.Context, files []File, exists bool) (fresh []File, err error) {
+	j.skipped = nil
 	hasRows := false
 	if exists && !j.Overwrite {
 		rows, err := j.Conn.Query(ctx, "SELECT 1 FROM "+j.table.String()+" LIMIT 1")
@@ -174,8 +196,8 @@ func (j *job) newFiles(ctx context.Context, files []File, exists bool) (fresh []
 	}
 	for _, file := range files {
 		if at := slices.IndexFunc(loaded, func(e entry) bool { return e.Digest == file.Digest }); at >= 0 {
-			fmt.Fprintf(j.Messages, "Skipped %s: its content was loaded %s as %s. --again loads it once more\n",
-				file.Path, cmp.Or(loaded[at].when, "now"), loaded[at].Path)
+			j.skipped = append(j.skipped, fmt.Sprintf("Skipped %s: its content was loaded %s as %s. --again loads it once more\n",
+				file.Path, cmp.Or(loaded[at].when, "now"), loaded[at].Path))
 			continue
 		}
 		if at := slices.IndexFunc(loaded, func(e entry) bool { return file.extends(e.File) }); at >= 0 {
