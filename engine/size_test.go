@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"skep/internal/auth"
+	"skep/sql/sqlerr"
 )
 
 func series(count int, format, separator string) string {
@@ -34,5 +35,15 @@ func TestLargeStatementsRun(t *testing.T) {
 				t.Errorf("got %v, %v; want %s", got, err, c.want)
 			}
 		})
+	}
+}
+
+func TestOperandsThatDoubleAreRefused(t *testing.T) {
+	session := connect(t, newEngine(t), auth.Administrator, nil)
+	for _, form := range [][2]string{{"nullif(", ", true)"}, {"(", " BETWEEN b AND b)"}, {"(", " IN (b, NOT b))"}, {"CASE ", " WHEN b THEN b WHEN true THEN b END"}} {
+		query := "SELECT " + strings.Repeat(form[0], 60) + "b" + strings.Repeat(form[1], 60) + " FROM (VALUES (true)) t(b)"
+		if _, err := session.try(query); !sqlerr.HasCode(err, sqlerr.StatementTooComplex) {
+			t.Errorf("%s...%s gives %v", form[0], form[1], err)
+		}
 	}
 }

@@ -149,6 +149,14 @@ func (e *Expr) Any(test func(*Expr) bool) bool {
 	return false
 }
 
+// Exceeds reports whether e has more than so many nodes, a shared one counting each time. It looks no further than that.
+func (e *Expr) Exceeds(nodes int) bool {
+	return e.Any(func(*Expr) bool {
+		nodes--
+		return nodes < 0
+	})
+}
+
 // VisitColumns calls visit for each column reference.
 func (e *Expr) VisitColumns(visit func(Column)) {
 	if e.Op == OpColumn {

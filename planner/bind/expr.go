@@ -99,6 +99,17 @@ func (k *block) expr(e ast.Expr) *plan.Expr {
 	return nil
 }
 
+// maxRepeated bounds an operand that its form spells out more than once, since nested forms would multiply it.
+const maxRepeated = 10_000
+
+func repeatable(at placed, operands ...*plan.Expr) []*plan.Expr {
+	if slices.ContainsFunc(operands, func(e *plan.Expr) bool { return e.Exceeds(maxRepeated) }) {
+		check(at, sqlerr.New(sqlerr.StatementTooComplex, "an operand of BETWEEN, IN, CASE, nullif or a macro expands to more than %d terms", maxRepeated).
+			WithHint("Compute it in a subquery."))
+	}
+	return operands
+}
+
 func (b *Binder) refuseConflict(at placed, applies bool, why string) {
 	if applies && b.RefuseConflicts {
 		check(at, sqlerr.New(sqlerr.SyntaxError, "the statement uses Hive's syntax, and %s", why).
@@ -183,7 +194,7 @@ var conditionalForms = map[string]struct {
 		return plan.Coalesce(args[0], plan.Call(function.Raise, args[0].Type, failure...))
 	}},
 	"nullif": {2, 2, func(b *Binder, at placed, args []*plan.Expr) *plan.Expr {
-		return b.choose(at, []*plan.Expr{b.call(at, "=", args...)}, []*plan.Expr{plan.Null(types.Null), args[0]})
+		return b.choose(at, []*plan.Expr{b.call(at, "=", repeatable(at, args...)...)}, []*plan.Expr{plan.Null(types.Null), args[0]})
 	}},
 }
 
@@ -214,7 +225,7 @@ func (b *Binder) choose(at placed, conditions, results []*plan.Expr) *plan.Expr 
 func (k *block) caseOf(c *ast.Case) *plan.Expr {
 	var operand, conditions, results []*plan.Expr
 	if c.Operand != nil {
-		operand = k.row(c.Operand)
+		operand = repeatable(c, k.row(c.Operand)...)
 	}
 	for _, when := range c.Whens {
 		if operand == nil {
@@ -252,6 +263,7 @@ func (b *Binder) compare(at placed, operator string, left, right []*plan.Expr) *
 	if len(left) == 1 {
 		return b.call(at, operator, left[0], right[0])
 	}
+	repeatable(at, left[0], right[0])
 	rest := b.compare(at, operator, left[1:], right[1:])
 	switch operator {
 	case "=", ast.NotDistinct:
@@ -264,6 +276,7 @@ func (b *Binder) compare(at placed, operator string, left, right []*plan.Expr) *
 
 func (k *block) between(between *ast.Between) *plan.Expr {
 	operand, low, high := k.row(between.Operand), k.row(between.Low), k.row(between.High)
+	repeatable(between, slices.Concat(operand, low, high)...)
 	within := func(low, high []*plan.Expr) *plan.Expr {
 		return k.fold(plan.And(k.compare(between, ">=", operand, low), k.compare(between, "<=", operand, high)))
 	}
@@ -284,6 +297,7 @@ func (k *block) inList(in *ast.In) *plan.Expr {
 // among looks constants up in one set, and compares with any other candidates one by one.
 func (b *Binder) among(at placed, operand []*plan.Expr, candidates [][]*plan.Expr) *plan.Expr {
 	isConstant := func(e *plan.Expr) bool { return e.Op == plan.OpConst && !e.IsNull() }
+	repeatable(at, operand...)
 	var constants, alternatives []*plan.Expr
 	for _, candidate := range candidates {
 		if len(operand) == 1 && len(candidate) == 1 && isConstant(candidate[0]) && len(candidates) > 1 {
@@ -320,6 +334,7 @@ func (k *block) macro(call *ast.Call, macro *catalog.Macro, args []*plan.Expr) (
 	if len(args) != len(macro.Parameters) {
 		fail(call, sqlerr.UndefinedFunction, "macro %s takes %d arguments, not %d", call.Name, len(macro.Parameters), len(args))
 	}
+	repeatable(call, args...)
 	var parameters relation
 	for i, parameter := range macro.Parameters {
 		if parameter.Type.Kind != types.KindNull {

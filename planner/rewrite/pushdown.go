@@ -74,12 +74,8 @@ func (p *pusher) push(n *logical.Node, conditions []*plan.Expr) *logical.Node {
 func (p *pusher) substitute(compute *logical.Node, conditions []*plan.Expr) (down, stay []*plan.Expr) {
 	defined := definitions(compute.Columns, compute.Exprs)
 	for _, condition := range conditions {
-		substituted, size := logical.Substitute(condition, defined), 0
-		tooLarge := substituted != condition && substituted.Any(func(*plan.Expr) bool {
-			size++
-			return size > maxSubstituted
-		})
-		if tooLarge || substituted.IsVolatile() {
+		substituted := logical.Substitute(condition, defined)
+		if substituted != condition && substituted.Exceeds(maxSubstituted) || substituted.IsVolatile() {
 			stay = append(stay, condition)
 		} else {
 			down = append(down, substituted)
