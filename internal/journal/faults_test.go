@@ -103,6 +103,8 @@ func TestFault14ReplicasAgreeAfterCrashesAndCheckpoints(t *testing.T) {
 				}
 				c.start(c.masters[victim])
 				c.expectEverywhere(want)
+				// The change of members is committed by a majority, which need not include the writer yet.
+				time.Sleep(time.Second)
 				if members := writer.Members(); len(members) != 3 {
 					t.Fatalf("members %v", members)
 				}
