@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"math"
+	"math/bits"
+	"slices"
 	"time"
 
 	"skep/exec/calendar"
@@ -94,7 +96,7 @@ func (s *stripe) reader(n *node) columnReader {
 		present = &runs{input: *s.input(n, streamPresent), next: nextBits}
 	}
 	read := s.values(n)
-	var bits []int64
+	var flags []int64
 	return func(out *vector.Vector, rows int, parentNulls []bool) {
 		out.Reset(rows)
 		out.Nulls = parentNulls
@@ -103,12 +105,12 @@ func (s *stripe) reader(n *node) columnReader {
 			stored -= vector.Bit(null)
 		}
 		if present != nil {
-			bits = vector.Resize(bits, stored)
-			present.read(bits)
+			flags = vector.Resize(flags, stored)
+			present.read(flags)
 			nulls, next := out.WritableNulls(), 0
 			for i, null := range nulls {
 				if !null {
-					nulls[i], stored, next = bits[next] == 0, stored-int(1-bits[next]), next+1
+					nulls[i], stored, next = flags[next] == 0, stored-int(1-flags[next]), next+1
 				}
 			}
 		}
@@ -225,6 +227,10 @@ func (s *stripe) decimals(n *node) valueReader {
 	var numbers []int64
 	return func(out *vector.Vector, stored int) {
 		numbers = scales.aligned(numbers, out, stored)
+		if out.Nulls == nil && !slices.ContainsFunc(numbers, func(scale int64) bool { return scale != int64(n.typ.Scale) }) &&
+			data.shortVarints(out.Ints) {
+			return
+		}
 		for i, scale := range numbers {
 			if out.IsNull(i) {
 				continue
@@ -240,6 +246,27 @@ func (s *stripe) decimals(n *node) valueReader {
 	}
 }
 
+// shortVarints reads signed numbers of up to eight bytes without a branch for each byte. If one is longer, it reads nothing.
+func (in *input) shortVarints(out []int64) bool {
+	at := 0
+	for i := range out {
+		if at >= len(in.data) {
+			return false
+		}
+		word := binary.LittleEndian.Uint64(in.data[at : at+padding])
+		ends := ^word & 0x8080808080808080
+		if ends == 0 {
+			return false
+		}
+		word &= (ends ^ (ends - 1)) & 0x7f7f7f7f7f7f7f7f
+		word = word&0x007f007f007f007f | word&0x7f007f007f007f00>>1
+		word = word&0x00003fff00003fff | word&0x3fff00003fff0000>>2
+		out[i], at = unzigzag(int64(word&0x0fffffff|word>>32<<28)), at+bits.TrailingZeros64(ends)/8+1
+	}
+	in.take(at)
+	return true
+}
+
 func (in *input) wideVarint() types.Int128 {
 	if n, size := binary.Uvarint(in.data); size > 0 {
 		in.data = in.data[size:]
@@ -249,10 +276,10 @@ func (in *input) wideVarint() types.Int128 {
 	for shift, b := 0, 0x80; b >= 0x80; shift += 7 {
 		if b = in.byte(); shift >= 128 {
 			in.fail()
-		} else if bits := uint64(b & 0x7f); shift < 64 {
-			low, high = low|bits<<shift, bits>>(64-shift)
+		} else if part := uint64(b & 0x7f); shift < 64 {
+			low, high = low|part<<shift, part>>(64-shift)
 		} else {
-			high |= bits << (shift - 64)
+			high |= part << (shift - 64)
 		}
 	}
 	sign := -(low & 1)
