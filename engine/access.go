@@ -101,10 +101,6 @@ func neededToWrite(statement ast.Statement) (needed auth.Action) {
 	return auth.Insert
 }
 
-func (x *execution) audit(change string, details ...any) {
-	x.engine.config.Logger.Info(change, append([]any{"by", x.acting.Name}, details...)...)
-}
-
 func (x *execution) defineRole(role *ast.DefineRole) (*Result, error) {
 	change := auth.Change{Admin: role.Admin, CanLogIn: role.CanLogIn, Password: role.Password}
 	command, apply := "ALTER ROLE", auth.AlterRole
@@ -119,7 +115,6 @@ func (x *execution) defineRole(role *ast.DefineRole) (*Result, error) {
 	if err := x.store.Carry("role "+role.Name, func(txn *journal.Txn) error { return apply(txn, role.Name, change) }); err != nil {
 		return nil, err
 	}
-	x.audit(command, "role", role.Name)
 	return done(command), nil
 }
 
@@ -148,7 +143,6 @@ func (x *execution) dropRoles(drop *ast.DropRole) error {
 		if err != nil {
 			return err
 		}
-		x.audit("DROP ROLE", "role", name)
 	}
 	return nil
 }
@@ -186,9 +180,6 @@ func (x *execution) grant(grant *ast.Grant) (*Result, error) {
 	}
 	for i := 0; i < len(grant.Objects) && err == nil; i++ {
 		err = x.grantOn(grant, grant.Objects[i])
-	}
-	if err == nil {
-		x.audit(command, "statement", x.parsed.Text)
 	}
 	return done(command), err
 }

@@ -58,8 +58,8 @@ func (x *execution) newRelation(name ast.ObjectName, temporary bool) (table, pre
 	if temporary || home.Master != "" {
 		table.Shadows = home.Name
 		home, err = x.ownTemporarySchema()
-	} else {
-		err = x.authorizeSchema(auth.Create, home)
+	} else if err = x.authorizeSchema(auth.Create, home); err == nil {
+		err = x.grantDefaults(table, home)
 	}
 	if err != nil {
 		return nil, nil, nil, err

@@ -10,6 +10,7 @@ import (
 
 	"skep/dfs"
 	"skep/engine/storage"
+	"skep/internal/audit"
 	"skep/internal/journal"
 	"skep/metastore"
 	"skep/mrruntime"
@@ -29,6 +30,8 @@ type Config struct {
 	// DataFolder is the server's own folder, which statements may not write to. It may be empty.
 	DataFolder string
 	Logger     *slog.Logger
+	// Audit may be nil.
+	Audit *audit.Log
 	// Settings are what every session starts with.
 	Settings map[string]string
 }

@@ -95,6 +95,7 @@ func (x *execution) run(ctx context.Context, statement ast.Statement) (*Result, 
 }
 
 func (x *execution) checkWritable() error {
+	x.writer = &x.parsed
 	if x.txn.readOnly {
 		return sqlerr.New(sqlerr.ReadOnlyTransaction, "cannot write in a read-only transaction")
 	}
@@ -181,6 +182,8 @@ func (x *execution) runChange(ctx context.Context, statement ast.Statement) (*Re
 		return done("DROP ROLE"), x.dropRoles(statement)
 	case *ast.Grant:
 		return x.grant(statement)
+	case *ast.AlterDefaultPrivileges:
+		return done("ALTER DEFAULT PRIVILEGES"), x.alterDefaultPrivileges(statement)
 	case *ast.Comment:
 		return done("COMMENT"), x.comment(statement)
 	case *ast.Repair:

@@ -55,7 +55,9 @@ func (s *Session) Prepare(ctx context.Context, name, text string, declared []pgt
 		}
 		prepared.ParameterTypes = append(prepared.ParameterTypes, t)
 	}
-	return s.guarded(ctx, s.deadline(), func(ctx context.Context) error { return s.keep(ctx, name, prepared, declared) })
+	err := s.guarded(ctx, s.deadline(), func(ctx context.Context) error { return s.keep(ctx, name, prepared, declared) })
+	s.auditRefusal(prepared.parsed, err)
+	return err
 }
 
 func declaredType(oid pgtypes.OID) (types.Type, error) {

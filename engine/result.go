@@ -10,6 +10,7 @@ import (
 	"skep/exec/convert"
 	"skep/exec/vector"
 	"skep/sql/ast"
+	"skep/sql/parser"
 	"skep/sql/sqlerr"
 	"skep/sql/types"
 )
@@ -32,6 +33,7 @@ type Result struct {
 	// ctx and deadline are the statement's.
 	ctx      context.Context
 	deadline time.Time
+	parsed   parser.Parsed
 }
 
 // producer hands out batches, each valid until receive returns.
@@ -85,12 +87,14 @@ func (r *Result) Stream(receive func(*vector.Batch) error) error {
 	if r.produce = nil; produce == nil {
 		return nil
 	}
-	return r.session.guarded(r.ctx, r.deadline, func(ctx context.Context) error {
+	err := r.session.guarded(r.ctx, r.deadline, func(ctx context.Context) error {
 		return produce(ctx, func(batch *vector.Batch) error {
 			r.Rows += int64(batch.Len)
 			return receive(batch)
 		})
 	})
+	r.session.auditRefusal(r.parsed, err)
+	return err
 }
 
 // Cursor reads a result piece by piece. The query waits between pieces, on the snapshot that it started with.

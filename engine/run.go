@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"skep/sql/ast"
 	"skep/sql/parser"
 	"skep/sql/sqlerr"
 	"skep/sql/types"
@@ -83,11 +82,7 @@ func withoutPosition(err error) error {
 func (s *Session) execute(ctx context.Context, parsed parser.Parsed, arguments Arguments, last bool) (result *Result, err error) {
 	alone := last && (s.txn == nil || !s.txn.used)
 	deadline := s.deadline()
-	if _, mayHoldPassword := parsed.Statement.(*ast.DefineRole); mayHoldPassword {
-		s.noteStatement("CREATE or ALTER ROLE")
-	} else {
-		s.noteStatement(parsed.Text)
-	}
+	s.noteStatement(redacted(parsed.Statement, parsed.Text))
 	err = s.guarded(ctx, deadline, func(ctx context.Context) error {
 		for attempt := 1; ; attempt++ {
 			x := s.newExecution(parsed, arguments)
@@ -105,13 +100,19 @@ func (s *Session) execute(ctx context.Context, parsed parser.Parsed, arguments A
 			}
 		}
 	})
+	if s.writer != nil {
+		s.auditChange(*s.writer, err)
+		s.writer = nil
+	} else {
+		s.auditRefusal(parsed, err)
+	}
 	if err != nil {
 		return nil, err
 	}
 	if result.session == nil {
 		result.session, result.Style = s, s.style()
 	}
-	result.ctx, result.deadline = ctx, deadline
+	result.ctx, result.deadline, result.parsed = ctx, deadline, parsed
 	return result, nil
 }
 

@@ -13,6 +13,7 @@ import (
 	"skep/internal/auth"
 	"skep/mrruntime"
 	"skep/planner/catalog"
+	"skep/sql/parser"
 	"skep/sql/sqlerr"
 )
 
@@ -42,6 +43,8 @@ type Session struct {
 	announced *settings
 	// txn is nil between transactions.
 	txn *transaction
+	// writer is the running statement, once it has set out to write. Under EXECUTE it is the prepared one.
+	writer *parser.Parsed
 
 	prepared map[string]*Prepared
 	cursors  map[string]*Cursor

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"skep/internal/audit"
 	"skep/metastore"
 	"skep/sql/ast"
 	"skep/sql/sqlerr"
@@ -27,6 +28,8 @@ type transaction struct {
 	explicit, failed, readOnly bool
 	// used is set once a statement has run, rather than been prepared.
 	used bool
+	// audited is set once the audit log shows one of its statements as pending.
+	audited bool
 	// initial is the settings to return to on a rollback, and lasting those after a commit: without SET LOCAL.
 	initial, lasting *settings
 	savepoints       []savepoint
@@ -110,6 +113,7 @@ func (s *Session) commit(ctx context.Context) error {
 		}
 	}
 	s.closeCursors(func(cursor *Cursor) bool { return !cursor.hold })
+	s.auditEnd(audit.OK)
 	s.txn, s.settings = nil, txn.lasting
 	return nil
 }
@@ -123,6 +127,7 @@ func (s *Session) rollback() {
 	if txn.store != nil {
 		txn.store.Rollback()
 	}
+	s.auditEnd(audit.RolledBack)
 	s.txn, s.settings = nil, txn.initial
 }
 
@@ -169,6 +174,10 @@ func (x *execution) useSavepoint(statement *ast.Transaction) (*Result, error) {
 	txn := x.txn
 	if !txn.explicit {
 		return nil, sqlerr.New(sqlerr.NoActiveTransaction, "savepoints can only be used in transaction blocks")
+	}
+	if txn.audited {
+		// Savepoints decide which of the pending statements a commit keeps.
+		x.writer = &x.parsed
 	}
 	if statement.Action == ast.Savepoint {
 		point := savepoint{name: statement.Savepoint, current: x.settings, lasting: txn.lasting, readOnly: txn.readOnly}

@@ -18,6 +18,7 @@ const (
 	schemaPrefix    = "meta/schema/"    // + name → Schema
 	tablePrefix     = "meta/table/"     // + schema, name → Table
 	macroPrefix     = "meta/macro/"     // + name → Macro
+	defaultsKey     = "meta/defaults"   // → globalDefaults
 	stampPrefix     = "meta/stamp/"     // + ID → a token that is new after any change to the object; it also reserves the ID
 	partitionPrefix = "meta/partition/" // + table ID, partition name → Partition
 	filePrefix      = "meta/file/"      // + table ID, partition name, file key → File
@@ -43,6 +44,8 @@ type Schema struct {
 	Master string `cbor:"7,keyasint,omitempty"`
 	// Grants hold for the schema and for every table in it.
 	Grants auth.Grants `cbor:"8,keyasint,omitempty"`
+	// Defaults add to those that hold in every schema.
+	Defaults DefaultGrants `cbor:"9,keyasint,omitempty"`
 }
 
 // Table is a table or a view.

@@ -112,12 +112,19 @@ func (t *Txn) PutMacro(name string, macro *Macro) error {
 func MentionOf(state journal.Reader, role string) (string, error) {
 	schemas, err := loadAll[Schema](state, schemaPrefix)
 	for _, schema := range schemas {
-		if schema.Owner == role || schema.Grants[role] != 0 {
+		if schema.Owner == role || schema.Grants[role] != 0 || schema.Defaults.mentions(role) {
 			return "schema " + schema.Name, nil
 		}
 	}
 	if err != nil {
 		return "", err
+	}
+	defaults, err := load[globalDefaults](state, defaultsKey)
+	if err != nil {
+		return "", err
+	}
+	if defaults != nil && defaults.Grants.mentions(role) {
+		return "future tables", nil
 	}
 	tables, err := loadAll[Table](state, tablePrefix)
 	for _, table := range tables {

@@ -14,6 +14,7 @@ import (
 
 	"skep/dfs"
 	"skep/dfs/webhdfs"
+	"skep/internal/audit"
 	"skep/wire"
 )
 
@@ -45,7 +46,7 @@ func (s *Server) listen(ctx context.Context) error {
 	}
 	s.PG = listener.Addr()
 	postgres := wire.NewServer(wire.Config{
-		Engine: s.engine, Users: s.users, TLS: security, MaxConnections: s.config.MaxConnections, Logger: s.config.Logger,
+		Engine: s.engine, Users: s.users, Audit: s.audit, TLS: security, MaxConnections: s.config.MaxConnections, Logger: s.config.Logger,
 	})
 	s.onClose(postgres.Close)
 	files := s.node.Handler(s.authenticate)
@@ -75,6 +76,11 @@ func (s *Server) authenticate(request *http.Request) (dfs.Principal, error) {
 		return dfs.Principal{}, fmt.Errorf("%w: send a user and password with HTTP Basic authentication", webhdfs.ErrLogin)
 	}
 	who, valid, err := s.users.Check(request.Context(), login, password)
+	entry := audit.Entry{Event: audit.HTTPLogin, User: who.Name, Outcome: audit.OK, From: request.RemoteAddr}
+	if !valid {
+		entry.User, entry.Outcome = login, audit.Failed
+	}
+	s.audit.Record(entry)
 	if err == nil && !valid {
 		err = fmt.Errorf("%w: password authentication failed for user %q", webhdfs.ErrLogin, login)
 	}

@@ -13,6 +13,7 @@ import (
 	"skep/engine/storage"
 	"skep/exec/column"
 	"skep/exec/job"
+	"skep/internal/audit"
 	"skep/internal/auth"
 	"skep/internal/datadir"
 	"skep/internal/memory"
@@ -50,6 +51,7 @@ type Server struct {
 	node   *node.Node
 	dir    *datadir.Dir
 	users  *auth.Users
+	audit  *audit.Log
 	engine *engine.Engine
 	// httpCertificate is set if the HTTP port uses TLS.
 	httpCertificate []byte
@@ -109,10 +111,14 @@ func (s *Server) startNode(ctx context.Context) (err error) {
 
 func (s *Server) openEngine(ctx context.Context) (err error) {
 	n := s.node
+	if s.audit, err = audit.Open(s.dir.Path(audit.FileName), s.config.Logger); err != nil {
+		return err
+	}
+	s.closers = append(s.closers, s.audit.Close)
 	s.users = auth.NewUsers(n.Journal)
 	s.engine, err = engine.New(ctx, engine.Config{
 		Journal: n.Journal, FS: n.FS, Cluster: n.Cluster, WorkerMemory: n.WorkerMemory, DataFolder: s.config.Data, Logger: s.config.Logger,
-		Settings: s.config.Settings,
+		Settings: s.config.Settings, Audit: s.audit,
 	})
 	return err
 }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"skep/engine"
+	"skep/internal/audit"
 	"skep/internal/auth"
 	"skep/sql/parser"
 	"skep/sql/sqlerr"
@@ -35,6 +36,8 @@ const (
 type Config struct {
 	Engine *engine.Engine
 	Users  *auth.Users
+	// Audit may be nil.
+	Audit *audit.Log
 	// TLS, if set, is offered to every client and demanded of those that are not on loopback.
 	TLS *tls.Config
 	// MaxConnections is DefaultMaxConnections if zero.

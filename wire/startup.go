@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"skep/engine"
+	"skep/internal/audit"
 	"skep/internal/auth"
 	"skep/sql/sqlerr"
 )
@@ -127,13 +128,17 @@ func (c *connection) logIn(ctx context.Context, user string) (auth.Principal, er
 		reply, err = c.loginStep(login, pgproto3.AuthTypeSASLContinue, &pgproto3.AuthenticationSASLContinue{Data: reply})
 	}
 	principal, proved := login.Principal()
+	entry := audit.Entry{Event: audit.Login, User: principal.Name, Outcome: audit.OK, Session: c.id, From: c.socket.RemoteAddr().String()}
 	if !proved {
 		if sqlerr.HasCode(err, sqlerr.InvalidPassword) {
 			c.server.config.Logger.Warn("a login failed", "user", user, "from", c.socket.RemoteAddr().String())
+			entry.User, entry.Outcome, entry.Code = user, audit.Failed, sqlerr.InvalidPassword
+			c.server.config.Audit.Record(entry)
 			time.Sleep(failedLoginDelay)
 		}
 		return auth.Principal{}, err
 	}
+	c.server.config.Audit.Record(entry)
 	c.output.send(&pgproto3.AuthenticationSASLFinal{Data: reply})
 	c.output.send(&pgproto3.AuthenticationOk{})
 	return principal, nil

@@ -1,5 +1,7 @@
 package ast
 
+import "strings"
+
 // DefineRole is CREATE or ALTER of a USER or a ROLE. What it does not set is nil.
 type DefineRole struct {
 	At
@@ -7,6 +9,29 @@ type DefineRole struct {
 	Create          bool
 	Admin, CanLogIn *bool
 	Password        *string
+}
+
+// Redacted spells the statement without its password.
+func (r *DefineRole) Redacted() string {
+	text := "ALTER"
+	if r.Create {
+		text = "CREATE"
+	}
+	text += ` ROLE "` + strings.ReplaceAll(r.Name, `"`, `""`) + `"` + roleOption("SUPERUSER", r.Admin) + roleOption("LOGIN", r.CanLogIn)
+	if r.Password != nil {
+		text += " PASSWORD <redacted>"
+	}
+	return text
+}
+
+func roleOption(keyword string, set *bool) string {
+	switch {
+	case set == nil:
+		return ""
+	case *set:
+		return " " + keyword
+	}
+	return " NO" + keyword
 }
 
 // DropRole is DROP USER or DROP ROLE.
@@ -30,6 +55,15 @@ type Grant struct {
 	Grantees  []string
 }
 
-func (*DefineRole) statement() {}
-func (*DropRole) statement()   {}
-func (*Grant) statement()      {}
+// AlterDefaultPrivileges applies Grant, which has no Objects, to the tables that Creators will make in Schemas.
+type AlterDefaultPrivileges struct {
+	At
+	// Creators is nil for the current user, and Schemas for every schema.
+	Creators, Schemas []string
+	Grant             *Grant
+}
+
+func (*AlterDefaultPrivileges) statement() {}
+func (*DefineRole) statement()             {}
+func (*DropRole) statement()               {}
+func (*Grant) statement()                  {}

@@ -41,7 +41,42 @@ func (p *parser) grantee() string {
 
 func (p *parser) grant(at ast.At, revoke bool) ast.Statement {
 	grant := &ast.Grant{At: at, Revoke: revoke}
-	words := list(p, func() string {
+	words := p.privileges()
+	if grant.Roles = words; p.accept("on") {
+		grant.Roles, grant.Privileges = nil, words
+		p.grantObjects(grant)
+	}
+	p.grantees(grant)
+	return grant
+}
+
+func (p *parser) alterDefaultPrivileges(at ast.At) ast.Statement {
+	alter := &ast.AlterDefaultPrivileges{At: at, Grant: &ast.Grant{At: at, Kind: ast.TableObject}}
+	for {
+		if alter.Creators == nil && (p.accept("for", "role") || p.accept("for", "user")) {
+			alter.Creators = list(p, p.name)
+		} else if alter.Schemas == nil && p.accept("in", "schema") {
+			alter.Schemas = list(p, p.name)
+		} else {
+			break
+		}
+	}
+	if alter.Grant.Revoke = p.accept("revoke"); !alter.Grant.Revoke {
+		p.expect("grant")
+	}
+	alter.Grant.Privileges = p.privileges()
+	p.expect("on")
+	if kind := p.acceptAny("sequences", "functions", "routines", "types", "schemas"); kind != "" {
+		p.unsupported("a default privilege on " + kind)
+	}
+	p.expect("tables")
+	p.grantees(alter.Grant)
+	return alter
+}
+
+// privileges reads a list of privileges or of roles, which look alike until ON.
+func (p *parser) privileges() []string {
+	return list(p, func() string {
 		if p.accept("all") {
 			p.accept("privileges")
 			return "all"
@@ -55,11 +90,10 @@ func (p *parser) grant(at ast.At, revoke bool) ast.Statement {
 		}
 		return word
 	})
-	if grant.Roles = words; p.accept("on") {
-		grant.Roles, grant.Privileges = nil, words
-		p.grantObjects(grant)
-	}
-	if revoke {
+}
+
+func (p *parser) grantees(grant *ast.Grant) {
+	if grant.Revoke {
 		p.expect("from")
 	} else {
 		p.expect("to")
@@ -69,7 +103,6 @@ func (p *parser) grant(at ast.At, revoke bool) ast.Statement {
 		p.unsupported("passing a privilege on (WITH GRANT or ADMIN OPTION)")
 	}
 	p.acceptAny("cascade", "restrict")
-	return grant
 }
 
 func (p *parser) grantObjects(grant *ast.Grant) {

@@ -14,8 +14,8 @@ func (p *parser) alter(at ast.At) ast.Statement {
 	if p.acceptAny("user", "role") != "" {
 		return p.defineRole(&ast.DefineRole{At: at})
 	}
-	if p.at("default", "privileges") {
-		p.unsupported("ALTER DEFAULT PRIVILEGES (a grant on a schema covers all its tables, new ones too)")
+	if p.accept("default", "privileges") {
+		return p.alterDefaultPrivileges(at)
 	}
 	kind := p.objectKind()
 	switch kind {
