@@ -188,16 +188,16 @@ func (b *Binder) sample(r relation, table *ast.Table) relation {
 	}
 	k := b.newBlock(r, nil, "TABLESAMPLE")
 	integer := func(n int) *plan.Expr { return plan.Const(types.Value{Int: int64(n)}, types.Int) }
-	switch {
-	case sample.Kind == ast.SampleRows:
+	switch sample.Kind {
+	case ast.SampleRows:
 		r.node = &logical.Node{Op: logical.Limit, Inputs: []*logical.Node{r.node}, Bounds: plan.Limit{Count: int64(sample.Amount)}}
-	case sample.Kind == ast.SamplePercent:
+	case ast.SamplePercent:
 		var seed []*plan.Expr
 		if sample.Seed != nil {
 			seed = append(seed, k.expr(sample.Seed))
 		}
 		r.node = r.node.Where(b.call(sample, "<", b.call(sample, "rand", seed...), plan.Const(types.Value{Float: sample.Amount / 100}, types.Double)))
-	case sample.Kind == ast.SampleBucket:
+	case ast.SampleBucket:
 		hash := b.call(sample, "&", b.call(sample, "hash", k.exprs(b.bucketKeys(table))...), integer(1<<31-1))
 		r.node = r.node.Where(b.call(sample, "=", b.call(sample, "%", hash, integer(sample.Buckets)), integer(sample.Bucket-1)))
 	default:

@@ -100,7 +100,7 @@ func (m *Model) Distinct(e *plan.Expr, unknown float64) float64 {
 		return unknown
 	}
 	info := m.q.Columns[columns[0]]
-	if e.Op != plan.OpColumn && !(e.Op == plan.OpCall && function.IsCast(e.Func)) {
+	if e.Op != plan.OpColumn && !function.IsCast(e.Func) {
 		// A function may map many values to one, as substr does.
 		return min(m.Distinct(m.q.Ref(columns[0]), unknown), unknown)
 	}
