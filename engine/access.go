@@ -38,7 +38,7 @@ func (x *execution) tableObject(table *metastore.Table) auth.Object {
 }
 
 func (x *execution) authorizeTable(action auth.Action, table *metastore.Table) error {
-	if x.acting.Admin {
+	if x.acting.Admin || action == auth.See && readsSomeColumn(x.acting, table) {
 		return nil
 	}
 	return x.authorize(action, x.tableObject(table))
@@ -242,6 +242,9 @@ func (x *execution) grantOn(grant *ast.Grant, name ast.ObjectName) error {
 func (x *execution) grantOnTable(grant *ast.Grant, old *metastore.Table) (err error) {
 	table := old.Clone()
 	if table.Grants, err = regranted(old.Grants, grant, auth.OnTables); err != nil {
+		return err
+	}
+	if err := regrantColumns(table, grant); err != nil {
 		return err
 	}
 	return x.store.AlterTable(old, table)

@@ -31,11 +31,12 @@ func (x *execution) Table(_ context.Context, name, searchPath []string) (*catalo
 		return nil, x.undefinedTable(name)
 	}
 	// A table may be resolved only to be written, so reading it is authorized when its contents are asked for.
-	needed := auth.See
 	if table.View != nil {
-		needed = auth.Select
+		_, err = x.authorizeReading(table)
+	} else {
+		err = x.authorizeTable(auth.See, table)
 	}
-	if err := x.authorizeTable(needed, table); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	key := resolution{table.ID, x.acting.Name}
@@ -77,6 +78,10 @@ func (x *execution) forPlanner(table *metastore.Table) (*catalog.Table, error) {
 		stored := files.Column{ID: column.ID, Name: column.Name, Type: column.Type}
 		described.Columns = append(described.Columns, catalog.Column{Column: stored, NotNull: column.NotNull, Default: column.Default})
 	}
+	refusals, denied := x.authorizeReading(table)
+	for i, refusal := range refusals {
+		described.Columns[i].Denied = refusal
+	}
 	if x.definitions == nil {
 		x.definitions = map[*catalog.Table]*metastore.Table{}
 	}
@@ -96,7 +101,6 @@ func (x *execution) forPlanner(table *metastore.Table) (*catalog.Table, error) {
 		}
 	}
 	var contents *catalog.Contents
-	denied := x.authorizeTable(auth.Select, table)
 	described.Contents = func(context.Context) (_ *catalog.Contents, err error) {
 		if err = denied; contents == nil && err == nil {
 			contents, err = x.contentsOf(table)

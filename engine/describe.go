@@ -60,6 +60,9 @@ func (x *execution) describe(ctx context.Context, describe *ast.Describe) (*Resu
 	}
 	var partition metastore.Partition
 	if describe.Partition != nil {
+		if err := x.authorizePartitionNames(table); err != nil {
+			return nil, err
+		}
 		if partition, err = x.onePartition(ctx, table, describe.Partition); err != nil {
 			return nil, err
 		}

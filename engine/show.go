@@ -134,6 +134,9 @@ func (x *execution) showPartitions(ctx context.Context, table *metastore.Table, 
 	if len(table.PartitionBy) == 0 {
 		return nil, notPartitioned(table)
 	}
+	if err := x.authorizePartitionNames(table); err != nil {
+		return nil, err
+	}
 	partitions, err := x.matchingPartitions(ctx, table, show.Partition)
 	if err != nil {
 		return nil, err

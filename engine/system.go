@@ -61,7 +61,7 @@ func (x *execution) facts() *pgcatalog.Facts {
 			all = append(all, tables...)
 		}
 		return slices.DeleteFunc(all, func(table *metastore.Table) bool {
-			return !x.user.Admin && auth.Held(x.user, x.tableObject(table)) == 0
+			return !x.user.Admin && auth.Held(x.user, x.tableObject(table)) == 0 && !readsSomeColumn(x.user, table)
 		}), err
 	})
 	x.catalogFacts = facts

@@ -77,6 +77,8 @@ type Table struct {
 	// Shadows is, for a temporary table, the schema whose table of that name it hides.
 	Shadows string      `cbor:"18,keyasint,omitempty"`
 	Grants  auth.Grants `cbor:"19,keyasint,omitempty"`
+	// ColumnGrants are by column ID, so they follow a renamed column, and a dropped one's mean nothing. Treat them as immutable.
+	ColumnGrants map[int32]auth.Grants `cbor:"20,keyasint,omitempty"`
 }
 
 // Column is a column of a table.

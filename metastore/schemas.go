@@ -128,7 +128,8 @@ func MentionOf(state journal.Reader, role string) (string, error) {
 	}
 	tables, err := loadAll[Table](state, tablePrefix)
 	for _, table := range tables {
-		if table.Owner == role || table.Grants[role] != 0 {
+		granted := func(column Column) bool { return table.ColumnGrants[column.ID][role] != 0 }
+		if table.Owner == role || table.Grants[role] != 0 || slices.ContainsFunc(table.AllColumns(), granted) {
 			return "table " + table.Schema + "." + table.Name, nil
 		}
 	}

@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -18,6 +19,8 @@ type named struct {
 	expr                *plan.Expr
 	// qualifiedOnly hides a column that USING has merged; virtual hides one from * alone.
 	qualifiedOnly, virtual bool
+	// denied is the error for referring to it. Only find and star lead from a statement to a column, and both check it.
+	denied error
 }
 
 // relation is a plan, and names for its columns.
@@ -127,6 +130,7 @@ func (c named) belongsTo(qualifier []string) bool {
 // find looks in this block alone. What is left of the name picks fields of a struct.
 func (s *scope) find(name *ast.Name) (found *plan.Expr, fields []string) {
 	for last := min(len(name.Parts), 4) - 1; last >= 0; last-- {
+		var denied error
 		for _, column := range s.columns {
 			if column.name != name.Parts[last] || !column.belongsTo(name.Parts[:last]) {
 				continue
@@ -135,9 +139,10 @@ func (s *scope) find(name *ast.Name) (found *plan.Expr, fields []string) {
 				check(name, sqlerr.New(sqlerr.AmbiguousColumn, "column reference %q is ambiguous", strings.Join(name.Parts, ".")).
 					WithHint("Put the table's name or alias before it."))
 			}
-			found = column.expr
+			found, denied = column.expr, cmp.Or(denied, column.denied)
 		}
 		if found != nil && (last == len(name.Parts)-1 || found.Type.IsNested()) {
+			check(name, denied)
 			return found, name.Parts[last+1:]
 		}
 		found = nil
@@ -204,6 +209,7 @@ func (k *block) star(star *ast.Star) []named {
 	var columns []named
 	for _, column := range k.scope.columns {
 		if !column.virtual && column.belongsTo(star.Qualifier) {
+			check(star, column.denied)
 			columns = append(columns, named{name: column.name, expr: column.expr})
 		}
 	}

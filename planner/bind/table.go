@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"cmp"
 	"io"
 	"slices"
 	"strings"
@@ -51,6 +52,7 @@ func (b *Binder) table(reference *ast.Table) relation {
 	}
 	for i := range result.columns {
 		result.columns[i].schema, result.columns[i].table, result.columns[i].virtual = table.Schema, table.Name, table.Columns[i].Hidden
+		result.columns[i].denied = table.Columns[i].Denied
 	}
 	return result
 }
@@ -116,6 +118,8 @@ func (b *Binder) scan(table *catalog.Table, contents *catalog.Contents) relation
 	}
 	result := relation{node: &logical.Node{Op: logical.Scan, Table: source}}
 	rows := cost.TableRows(source)
+	// A file's name holds the values of partition columns, so reading it takes every column.
+	var anyDenied error
 	for i, column := range table.Columns {
 		field, stats := plan.ScanColumn{Index: i, Type: column.Type}, types.ColumnStats{Nulls: -1}
 		if i >= stored {
@@ -125,11 +129,12 @@ func (b *Binder) scan(table *catalog.Table, contents *catalog.Contents) relation
 		}
 		id := b.addField(result.node, column.Name, field)
 		b.q.Columns[id].Stats, b.q.Columns[id].TableRows = stats, rows
-		result.columns = append(result.columns, named{schema: table.Schema, table: table.Name, name: column.Name, expr: b.q.Ref(id)})
+		result.columns = append(result.columns, named{schema: table.Schema, table: table.Name, name: column.Name, expr: b.q.Ref(id), denied: column.Denied})
+		anyDenied = cmp.Or(anyDenied, column.Denied)
 	}
 	const fileName = "input__file__name"
 	id := b.addField(result.node, fileName, plan.ScanColumn{Kind: plan.FileName, Type: types.String})
-	result.columns = append(result.columns, named{schema: table.Schema, table: table.Name, name: fileName, expr: b.q.Ref(id), virtual: true})
+	result.columns = append(result.columns, named{schema: table.Schema, table: table.Name, name: fileName, expr: b.q.Ref(id), virtual: true, denied: anyDenied})
 	return result
 }
 

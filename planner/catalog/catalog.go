@@ -50,6 +50,8 @@ type Column struct {
 	Hidden bool
 	// Default is the text of an expression in the table's Dialect, or "".
 	Default string
+	// Denied is the error for a statement that reads the column, if the user may read only others.
+	Denied error
 }
 
 // View is a stored query. It is read in the table's Dialect.

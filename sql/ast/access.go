@@ -48,6 +48,8 @@ type Grant struct {
 	Roles  []string
 	// Privileges are keywords in lower case, "all" among them.
 	Privileges []string
+	// Columns are those of SELECT (columns), which is not among the Privileges.
+	Columns []string
 	// Kind is TableObject or SchemaObject. With AllTables, the Objects are schemas whose present tables are meant.
 	Kind      ObjectKind
 	AllTables bool

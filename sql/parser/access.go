@@ -41,10 +41,13 @@ func (p *parser) grantee() string {
 
 func (p *parser) grant(at ast.At, revoke bool) ast.Statement {
 	grant := &ast.Grant{At: at, Revoke: revoke}
-	words := p.privileges()
+	words, columns := p.privileges()
 	if grant.Roles = words; p.accept("on") {
 		grant.Roles, grant.Privileges = nil, words
 		p.grantObjects(grant)
+	}
+	if grant.Columns = columns; columns != nil && (grant.Kind != ast.TableObject || grant.AllTables || grant.Objects == nil) {
+		p.invalid(at, "a privilege on columns needs ON and a table")
 	}
 	p.grantees(grant)
 	return grant
@@ -64,7 +67,9 @@ func (p *parser) alterDefaultPrivileges(at ast.At) ast.Statement {
 	if alter.Grant.Revoke = p.accept("revoke"); !alter.Grant.Revoke {
 		p.expect("grant")
 	}
-	alter.Grant.Privileges = p.privileges()
+	if alter.Grant.Privileges, alter.Grant.Columns = p.privileges(); alter.Grant.Columns != nil {
+		p.invalid(at, "default privileges cannot be set for columns")
+	}
 	p.expect("on")
 	if kind := p.acceptAny("sequences", "functions", "routines", "types", "schemas"); kind != "" {
 		p.unsupported("a default privilege on " + kind)
@@ -75,21 +80,29 @@ func (p *parser) alterDefaultPrivileges(at ast.At) ast.Statement {
 }
 
 // privileges reads a list of privileges or of roles, which look alike until ON.
-func (p *parser) privileges() []string {
-	return list(p, func() string {
-		if p.accept("all") {
-			p.accept("privileges")
-			return "all"
+func (p *parser) privileges() (words, columns []string) {
+	for more := true; more; more = p.accept(",") {
+		switch word := p.privilege(); {
+		case !p.at("("):
+			words = append(words, word)
+		case word == "select":
+			columns = append(columns, p.names()...)
+		default:
+			p.unsupported("a privilege other than SELECT on single columns")
 		}
-		if p.peek(1).isLabel() && !p.peek(1).is("to") && !p.peek(1).is("from") {
-			p.accept("role")
-		}
-		word := p.label()
-		if p.at("(") {
-			p.unsupported("a privilege on single columns (grant on a view instead)")
-		}
-		return word
-	})
+	}
+	return words, columns
+}
+
+func (p *parser) privilege() string {
+	if p.accept("all") {
+		p.accept("privileges")
+		return "all"
+	}
+	if p.peek(1).isLabel() && !p.peek(1).is("to") && !p.peek(1).is("from") {
+		p.accept("role")
+	}
+	return p.label()
 }
 
 func (p *parser) grantees(grant *ast.Grant) {
