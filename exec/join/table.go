@@ -104,12 +104,20 @@ func newTable(spec plan.JoinTable, blocks []*vector.Batch) *Table {
 	return t
 }
 
+// maxCodedStrings is the most string columns that keep their own codes. With more, it is cheaper that all of them share
+// one code, the row's number.
+const maxCodedStrings = 2
+
 // concatenate keeps the codes of a column that is no key, if all the blocks have them from one dictionary.
 func concatenate(spec plan.JoinTable, blocks []*vector.Batch, rows int) *vector.Batch {
 	all := vector.NewBatch(spec.Types)
 	all.Len = rows
+	strings := 0
+	for _, t := range spec.Types {
+		strings += vector.Bit(t.Layout() == types.LayoutBytes)
+	}
 	for c, column := range all.Columns {
-		coded, bytes := !slices.Contains(spec.Keys, plan.Column(c)), 0
+		coded, bytes := strings <= maxCodedStrings && !slices.Contains(spec.Keys, plan.Column(c)), 0
 		for _, block := range blocks {
 			part := block.Columns[c]
 			if coded = coded && part.Dict != nil && part.Dict == blocks[0].Columns[c].Dict; part.Dict == nil {

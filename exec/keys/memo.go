@@ -49,7 +49,7 @@ func newCodeMemo(in *vector.Batch, previous *codeMemo) *codeMemo {
 		if previous != nil && previous.columns[c].dict == own.dict && previous.columns[c].twin != own.twin {
 			own.twin = c
 		}
-		if bits.Len64(uint64(combinations))+bits.Len(uint(own.dict.Len)) > 60 {
+		if bits.Len64(uint64(combinations))+bits.Len(uint(own.dict.Len))*vector.Bit(own.twin == c) > 60 {
 			return nil
 		}
 		if own.twin == c {
