@@ -43,6 +43,8 @@ type Engine struct {
 	store    *metastore.Store
 	files    *storage.Store
 	contents contentsCache
+	// systemTables are those of the schema sys, by name.
+	systemTables map[string]SystemTable
 
 	mu       sync.Mutex
 	sessions map[*Session]struct{}
@@ -53,7 +55,8 @@ func New(ctx context.Context, config Config) (*Engine, error) {
 	node := config.Journal.Node()
 	storage.ServeDisk(node)
 	e := &Engine{config: config, store: metastore.New(config.Journal, config.FS), files: storage.NewStore(config.FS.Client(), node)}
-	e.sessions = map[*Session]struct{}{}
+	e.sessions, e.systemTables = map[*Session]struct{}{}, map[string]SystemTable{}
+	e.AddSystemTables(e.listOfSystemTables())
 	var err error
 	if e.defaults, err = initialSettings.withAll(config.Settings); err != nil {
 		return nil, err

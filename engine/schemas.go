@@ -17,7 +17,7 @@ func (x *execution) createSchema(create *ast.CreateSchema) error {
 	if err := checkName(create.Name); err != nil {
 		return err
 	}
-	if strings.HasPrefix(create.Name, "pg_") || create.Name == "information_schema" || create.Name == "$user" {
+	if strings.HasPrefix(create.Name, "pg_") || create.Name == "information_schema" || create.Name == sysSchema || create.Name == "$user" {
 		return sqlerr.New(sqlerr.InvalidName, "the schema name %q is kept for the system", create.Name)
 	}
 	present, err := x.findSchema(create.Name)

@@ -147,7 +147,7 @@ func (x *execution) showPartitions(ctx context.Context, table *metastore.Table, 
 		list.Columns = append(list.Columns, plainColumn(column.Name, column.Type))
 	}
 	list.Columns = append(list.Columns, plainColumn(nameColumn, types.String))
-	list.Rows = func(context.Context) (rows [][]types.Value, _ error) {
+	list.Rows = func(context.Context, catalog.Equal) (rows [][]types.Value, _ error) {
 		for _, partition := range partitions {
 			rows = append(rows, append(partition.Values, types.Value{Bytes: partition.Name}))
 		}

@@ -14,7 +14,7 @@ import (
 	"skep/sql/ast"
 )
 
-// systemTable finds a relation of pg_catalog or information_schema. As in PostgreSQL, pg_catalog comes before every
+// systemTable finds a relation of pg_catalog, information_schema or sys. As in PostgreSQL, pg_catalog comes before every
 // schema on the search path.
 func (x *execution) systemTable(name, searchPath []string) *catalog.Table {
 	schema, last, err := splitName(name)
@@ -28,6 +28,11 @@ func (x *execution) systemTable(name, searchPath []string) *catalog.Table {
 		}
 	}
 	for _, candidate := range candidates {
+		if err == nil && candidate == sysSchema {
+			if table := x.sysTable(last); table != nil {
+				return table
+			}
+		}
 		if err != nil || !pgcatalog.IsSystemSchema(candidate) {
 			continue
 		}

@@ -77,7 +77,7 @@ func (x *execution) createMacro(ctx context.Context, create *ast.CreateMacro) er
 	}
 	// The body is bound as a query over one row that holds the parameters.
 	parameters := &catalog.Table{Name: create.Name, Dialect: x.settings.dialect}
-	parameters.Rows = func(context.Context) ([][]types.Value, error) { return nil, nil }
+	parameters.Rows = func(context.Context, catalog.Equal) ([][]types.Value, error) { return nil, nil }
 	for i, parameter := range create.Parameters {
 		if slices.ContainsFunc(create.Parameters[:i], func(earlier types.Field) bool { return earlier.Name == parameter.Name }) {
 			return sqlerr.New(sqlerr.DuplicateColumn, "parameter %q specified more than once", parameter.Name)

@@ -71,6 +71,12 @@ func planWith(ctx context.Context, request Request, work func(*bind.Binder)) (*S
 		return statement, nil
 	}
 	if !request.NoRewrites {
+		rewrite.PushConditions(q)
+	}
+	if err := rewrite.ListRows(q); err != nil {
+		return nil, err
+	}
+	if !request.NoRewrites {
 		rewrite.Simplify(q)
 	}
 	rewrite.PruneColumns(q)

@@ -58,7 +58,7 @@ const (
 
 type row = []types.Value
 
-func noRows(context.Context) ([]row, error) { return nil, nil }
+func noRows(context.Context, catalog.Equal) ([]row, error) { return nil, nil }
 
 func text(s string) types.Value { return types.Value{Bytes: s} }
 
@@ -103,27 +103,43 @@ var baseTables = map[string]struct {
 		func(*Facts) ([]row, error) { return typeRows(), nil }},
 }
 
+// Columns reads a list of name:type.
+func Columns(list string) (columns []catalog.Column) {
+	for column := range strings.FieldsSeq(list) {
+		name, typeName, _ := strings.Cut(column, ":")
+		columns = append(columns, catalog.Column{Column: files.Column{Name: name, Type: must(parser.Type(typeName, dialect.Postgres))}})
+	}
+	return columns
+}
+
 func (f *Facts) baseTable(name string) *catalog.Table {
 	base, found := baseTables[name]
 	if !found || f.made[name] != nil {
 		return f.made[name]
 	}
-	table := &catalog.Table{Schema: baseSchema, Name: name, Dialect: dialect.Postgres}
-	for column := range strings.FieldsSeq(base.columns) {
-		name, typeName, _ := strings.Cut(column, ":")
-		table.Columns = append(table.Columns, catalog.Column{Column: files.Column{Name: name, Type: must(parser.Type(typeName, dialect.Postgres))}})
-	}
-	rows := sync.OnceValues(func() ([]row, error) { return base.rows(f) })
-	// The planner may reorder or replace the rows that it is given.
-	table.Rows = func(context.Context) ([]row, error) {
-		all, err := rows()
-		return slices.Clone(all), err
+	table := &catalog.Table{Schema: baseSchema, Name: name, Dialect: dialect.Postgres, Columns: Columns(base.columns)}
+	all := sync.OnceValues(func() ([]row, error) { return base.rows(f) })
+	table.Rows = func(_ context.Context, equal catalog.Equal) ([]row, error) {
+		if id, one := equal["relation"]; one {
+			return base.rows(f.only(id))
+		}
+		return all()
 	}
 	if f.made == nil {
 		f.made = map[string]*catalog.Table{}
 	}
 	f.made[name] = table
 	return table
+}
+
+// only gives the facts of one table.
+func (f *Facts) only(id types.Value) *Facts {
+	narrowed := *f
+	narrowed.Tables = func() ([]*metastore.Table, error) {
+		tables, err := f.Tables()
+		return slices.DeleteFunc(slices.Clone(tables), func(table *metastore.Table) bool { return int64(table.ID) != id.Int }), err
+	}
+	return &narrowed
 }
 
 func (f *Facts) session() ([]row, error) {

@@ -39,9 +39,13 @@ func (b *Binder) table(reference *ast.Table) relation {
 	case table.View != nil:
 		result = b.view(reference, table)
 	case table.Rows != nil:
-		rows, err := table.Rows(b.ctx)
-		check(reference, err)
-		result.node = &logical.Node{Op: logical.Values, Rows: rows}
+		result.node = &logical.Node{Op: logical.Values, List: func(wanted map[int]types.Value) ([][]types.Value, error) {
+			equal := catalog.Equal{}
+			for i, value := range wanted {
+				equal[table.Columns[i].Name] = value
+			}
+			return table.Rows(b.ctx, equal)
+		}}
 		for _, column := range table.Columns {
 			b.addColumn(&result, types.Field{Name: column.Name, Type: column.Type})
 		}

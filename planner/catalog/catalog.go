@@ -37,10 +37,13 @@ type Table struct {
 
 	// Exactly one of View, Rows and Contents is set.
 	View *View
-	// Rows lists a system table.
-	Rows     func(ctx context.Context) ([][]types.Value, error)
+	// Rows lists a system table. It may leave out the rows that differ from equal. The planner does not change them.
+	Rows     func(ctx context.Context, equal Equal) ([][]types.Value, error)
 	Contents func(ctx context.Context) (*Contents, error)
 }
+
+// Equal gives some columns, by name, the one value that a query wants of them.
+type Equal map[string]types.Value
 
 // Column is a table's column.
 type Column struct {

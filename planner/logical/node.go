@@ -93,6 +93,8 @@ type Node struct {
 	Func       function.ID
 	Rows       [][]types.Value
 	Table      *Table
+	// List stands in for a system table's Rows until they are fetched. It may leave out rows that lack the given values, by position.
+	List func(equal map[int]types.Value) ([][]types.Value, error)
 	// Fields says, for a Scan, where each of Columns comes from.
 	Fields  []plan.ScanColumn
 	Shared  *Shared

@@ -3,10 +3,8 @@ package rewrite
 import (
 	"slices"
 
-	"skep/exec/expr"
 	"skep/exec/function"
 	"skep/exec/plan"
-	"skep/exec/vector"
 	"skep/planner/catalog"
 	"skep/planner/logical"
 	"skep/sql/types"
@@ -85,7 +83,9 @@ func pruneFiles(q *logical.Query, n *logical.Node) *logical.Node {
 	})
 	if len(onPartitions) > 0 {
 		// An error is left for the scan to raise, if any row reaches the condition.
-		if kept, err := matchingPartitions(q, table.Partitions, plan.And(onPartitions...), field); err == nil {
+		place := func(column plan.Column) int { return field(column).Index }
+		valuesOf := func(partition catalog.Partition) []types.Value { return partition.Values }
+		if kept, err := matching(q, table.Partitions, plan.And(onPartitions...), place, valuesOf); err == nil {
 			table.Partitions, n.Conditions = kept, rest
 		}
 	}
@@ -108,33 +108,6 @@ func pruneFiles(q *logical.Query, n *logical.Node) *logical.Node {
 	}
 	table.Partitions = partitions
 	return n
-}
-
-func matchingPartitions(q *logical.Query, all []catalog.Partition, condition *plan.Expr, field func(plan.Column) plan.ScanColumn) ([]catalog.Partition, error) {
-	columns := condition.Columns()
-	program, err := expr.Compile(q.Env, condition.Renumber(func(column plan.Column) plan.Column { return plan.Column(slices.Index(columns, column)) }))
-	if err != nil {
-		return nil, err
-	}
-	values := vector.NewBatch(plan.TypesOf(q.Refs(columns)))
-	var kept []catalog.Partition
-	for partitions := range slices.Chunk(all, vector.BatchSize) {
-		values.Reset(len(partitions))
-		for c, column := range columns {
-			index := field(column).Index
-			for row, partition := range partitions {
-				values.Columns[c].SetValue(row, partition.Values[index])
-			}
-		}
-		outcome, err := program.Eval(values)
-		if err != nil {
-			return nil, err
-		}
-		for _, row := range expr.KeepTrue(nil, vector.AllRows(values.Len), outcome.Columns[0]) {
-			kept = append(kept, partitions[row])
-		}
-	}
-	return kept, nil
 }
 
 // neverNull reports whether e is a column that the statistics of its files show to have no NULL.

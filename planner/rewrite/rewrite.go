@@ -8,11 +8,15 @@ import (
 	"skep/planner/logical"
 )
 
-// Simplify applies every rule that comes before joins are ordered.
-func Simplify(q *logical.Query) {
+// PushConditions moves every condition as near to the tables as it can go.
+func PushConditions(q *logical.Query) {
 	inlineShared(q)
 	q.Apply(func(n *logical.Node) *logical.Node { return (&pusher{q: q}).push(n, nil) })
 	pushIntoShared(q)
+}
+
+// Simplify applies the rules that come between that and the ordering of joins.
+func Simplify(q *logical.Query) {
 	PruneColumns(q)
 	for _, rule := range []func(*logical.Query, *logical.Node) *logical.Node{pruneFiles, countRows, filterCases, splitDistinct} {
 		q.Apply(func(n *logical.Node) *logical.Node {
