@@ -9,6 +9,7 @@ import (
 	"skep/engine/storage"
 	"skep/exec/column"
 	"skep/exec/job"
+	"skep/exec/program"
 	"skep/exec/vector"
 	"skep/internal/auth"
 	"skep/internal/journal"
@@ -32,7 +33,7 @@ func newEngine(t testing.TB) *Engine {
 	t.Cleanup(fs.Close)
 	must(auth.NewUsers(j).Create(t.Context(), auth.Principal{Name: auth.Administrator, Admin: true}, "password"))
 	budget := memory.NewBudget(1 << 30)
-	kind := job.NewKind(storage.NewStore(fs.Client(), j.Node()), column.NewCache(budget))
+	kind := job.NewKind(storage.NewStore(fs.Client(), j.Node()), column.NewCache(budget), program.NewHost(t.TempDir(), nil))
 	cluster := must(mrruntime.NewLocal(mrruntime.LocalConfig{Kinds: map[string]mrruntime.Kind{job.KindName: kind}, Budget: budget, Slots: 4}))
 	t.Cleanup(cluster.Close)
 	logger := slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))

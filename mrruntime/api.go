@@ -32,6 +32,8 @@ type JobSpec struct {
 
 // Job is a running job. Ending the context that it was started with cancels it.
 type Job interface {
+	// ID names the job in the whole cluster, and in its history.
+	ID() string
 	// Add schedules a stage, which starts when its inputs are complete. It does not block.
 	Add(spec StageSpec) StageID
 	// Wait returns when the stage is complete or the job has failed.
@@ -149,6 +151,13 @@ type Task interface {
 	// Send passes a block to the receiver of a streamed stage.
 	Send(block Block) error
 	AddCounter(name string, amount int64)
+	// Log keeps the end of what is written to it, for the job's history. Any goroutine may write to it.
+	Log() io.Writer
+	// SetStatus and SetProgress say what the attempt is doing, and how far it is, from 0 to 1. Any goroutine may call them.
+	SetStatus(text string)
+	SetProgress(fraction float64)
+	// Attempt counts the task's earlier attempts.
+	Attempt() int
 	// NewSpill gives room on the disk for what does not fit in memory.
 	NewSpill() Spill
 }

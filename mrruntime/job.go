@@ -36,6 +36,8 @@ type job struct {
 
 func (j *job) key() jobKey { return jobKey{Master: j.master.incarnation, Job: j.scheduled.ID} }
 
+func (j *job) ID() string { return fmt.Sprintf("job_%s_%04d", j.master.incarnation, j.scheduled.ID) }
+
 func (j *job) fail(err error) {
 	j.master.lock()
 	defer j.master.unlock()
@@ -85,7 +87,7 @@ func (j *job) newAttempt(scheduled *schedule.Attempt) *attempt {
 		Job: j.key(), Master: m.config.Node.Address(), Worker: scheduled.Worker,
 		Kind: j.spec.Kind, JobPayload: j.spec.Payload, ShuffleToFiles: j.spec.ShuffleToFiles,
 		Attempt: scheduled.ID, Stage: StageID(scheduled.Stage.Number), StagePayload: stage.Payload,
-		Index: scheduled.Task, Count: len(stage.Tasks), Split: stage.Tasks[scheduled.Task].Split, Outputs: stage.Outputs,
+		Index: scheduled.Task, Number: scheduled.Number, Count: len(stage.Tasks), Split: stage.Tasks[scheduled.Task].Split, Outputs: stage.Outputs,
 		Doomed: j.spec.FailFirstAttempts && scheduled.Number == 0 && !stage.SideEffects, Fingerprint: len(m.workers) > 1,
 	}
 	for _, input := range stage.Inputs {

@@ -39,6 +39,7 @@ type assignment struct {
 	Stage        StageID
 	StagePayload []byte
 	Index, Count int
+	Number       int
 	Split        []byte
 	Inputs       []assignedInput
 	Outputs      []int

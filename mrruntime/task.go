@@ -18,6 +18,7 @@ type task struct {
 	output   *output
 	counters map[string]int64
 	spills   []*spill
+	notes
 
 	// These failures are kept here so that they count however the runner wraps or drops them.
 	inputErr, outputErr error
@@ -29,6 +30,7 @@ func (t *task) Stage() StageID                { return t.assigned.Stage }
 func (t *task) StagePayload() []byte          { return t.assigned.StagePayload }
 func (t *task) Index() int                    { return t.assigned.Index }
 func (t *task) Count() int                    { return t.assigned.Count }
+func (t *task) Attempt() int                  { return t.assigned.Number }
 func (t *task) Split() []byte                 { return t.assigned.Split }
 func (t *task) InputVersion(input int) uint64 { return t.assigned.Inputs[input].Version }
 

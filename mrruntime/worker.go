@@ -128,6 +128,7 @@ func (w *Worker) serveRun(ctx context.Context, assigned *assignment) (*outcome, 
 	j := w.enter(assigned.Job, assigned)
 	defer w.leave(j)
 	t := &task{ctx: ctx, worker: w, job: j, assigned: assigned, output: newOutput(w, j, assigned)}
+	t.log.Limit = maxLogBytes
 	report, err := t.run()
 	for _, spill := range t.spills {
 		spill.Close()

@@ -15,6 +15,7 @@ import (
 	"skep/dfs"
 	"skep/dfs/webhdfs"
 	"skep/internal/audit"
+	"skep/server/toolcall"
 	"skep/wire"
 )
 
@@ -49,10 +50,12 @@ func (s *Server) listen(ctx context.Context) error {
 		Engine: s.engine, Users: s.users, Audit: s.audit, TLS: security, MaxConnections: s.config.MaxConnections, Logger: s.config.Logger,
 	})
 	s.onClose(postgres.Close)
-	files := s.node.Handler(s.authenticate)
+	files, tools := s.node.Handler(s.authenticate), s.toolHandler()
 	if err := s.serveHTTP(ctx, func(w http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodGet && r.URL.Path == TunnelPath {
 			tunnel(postgres, w, r)
+		} else if strings.HasPrefix(r.URL.Path, toolcall.Prefix) {
+			tools.ServeHTTP(w, r)
 		} else {
 			files.ServeHTTP(w, r)
 		}

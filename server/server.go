@@ -8,17 +8,12 @@ import (
 	"net"
 	"slices"
 
-	"skep/dfs"
 	"skep/engine"
-	"skep/engine/storage"
-	"skep/exec/column"
-	"skep/exec/job"
 	"skep/internal/audit"
 	"skep/internal/auth"
 	"skep/internal/datadir"
-	"skep/internal/memory"
 	"skep/internal/rpc"
-	"skep/mrruntime"
+	"skep/internal/tool"
 	"skep/server/config"
 	"skep/server/node"
 )
@@ -53,6 +48,7 @@ type Server struct {
 	users  *auth.Users
 	audit  *audit.Log
 	engine *engine.Engine
+	tools  map[string]tool.Tool
 	// httpCertificate is set if the HTTP port uses TLS.
 	httpCertificate []byte
 	// closers run in reverse order.
@@ -66,7 +62,7 @@ func Start(ctx context.Context, settings Config) (*Server, error) {
 		settings.Logger = slog.New(slog.DiscardHandler)
 	}
 	s := &Server{config: settings}
-	steps := []func(context.Context) error{s.startNode, s.openEngine, s.ensureAdministrator, s.listen}
+	steps := []func(context.Context) error{s.startNode, s.openEngine, s.openTools, s.ensureAdministrator, s.listen}
 	if !settings.Role.Is(config.Master) {
 		steps = []func(context.Context) error{s.startNode, s.listenAsWorker}
 	}
@@ -92,10 +88,6 @@ func (s *Server) Close() (err error) {
 	}
 	s.closers = nil
 	return err
-}
-
-func jobKinds(files dfs.Client, network *rpc.Node, budget *memory.Budget) map[string]mrruntime.Kind {
-	return map[string]mrruntime.Kind{job.KindName: job.NewKind(storage.NewStore(files, network), column.NewCache(budget))}
 }
 
 func (s *Server) startNode(ctx context.Context) (err error) {

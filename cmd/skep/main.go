@@ -27,6 +27,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(newDemoCommand(), newServeCommand(), newSQLCommand(), newMasterCommand(), newWorkerCommand(), newClusterCommand())
 	root.AddCommand(newLoadCommand())
 	root.AddCommand(newFileCommands()...)
+	root.AddCommand(newToolCommands()...)
 	return root
 }
 

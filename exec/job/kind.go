@@ -13,6 +13,7 @@ import (
 	"skep/exec/function"
 	"skep/exec/operator"
 	"skep/exec/plan"
+	"skep/exec/program"
 	"skep/exec/scan"
 	"skep/internal/codec"
 	"skep/internal/memory"
@@ -25,13 +26,14 @@ const KindName = "sql"
 
 // Kind runs the tasks of SQL jobs.
 type Kind struct {
-	sources scan.Sources
-	tables  tableCache
+	sources  scan.Sources
+	tables   tableCache
+	programs *program.Host
 }
 
-// NewKind reads and writes files through store.
-func NewKind(store files.Store, cache *column.Cache) *Kind {
-	return &Kind{sources: scan.Sources{Store: store, Cache: cache, Footers: parquet.NewFooters()}}
+// NewKind reads and writes files through store, and runs the programs of TRANSFORM on a host.
+func NewKind(store files.Store, cache *column.Cache, programs *program.Host) *Kind {
+	return &Kind{sources: scan.Sources{Store: store, Cache: cache, Footers: parquet.NewFooters()}, programs: programs}
 }
 
 // jobPayload is what all of a job's tasks know.
@@ -76,7 +78,7 @@ func (k *Kind) OpenJob(payload []byte, budget *memory.Budget) (mrruntime.JobRunn
 	if !known {
 		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "this worker does not know the time zone %q", settings.TimeZone)
 	}
-	r := &runner{settings: settings, sources: k.sources, budget: budget, tables: &k.tables}
+	r := &runner{settings: settings, sources: k.sources, budget: budget, tables: &k.tables, programs: k.programs}
 	r.stages = map[mrruntime.StageID]func() (stagePayload, error){}
 	k.tables.start(budget)
 	r.env = function.Env{Now: settings.Now, TimeZone: zone, User: settings.User, Schema: settings.Schema}
@@ -93,6 +95,7 @@ type runner struct {
 	sources  scan.Sources
 	budget   *memory.Budget
 	tables   *tableCache
+	programs *program.Host
 
 	mu     sync.Mutex
 	stages map[mrruntime.StageID]func() (stagePayload, error)

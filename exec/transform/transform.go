@@ -3,27 +3,19 @@
 package transform
 
 import (
-	"cmp"
-	"context"
 	"errors"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"strings"
 	"syscall"
-	"time"
 
 	"skep/exec/files"
 	"skep/exec/format/text"
 	"skep/exec/operator"
 	"skep/exec/plan"
+	"skep/exec/program"
 	"skep/exec/vector"
-	"skep/sql/sqlerr"
 )
-
-// maxErrorBytes is how much of the end of a program's standard error is shown when it fails.
-const maxErrorBytes = 2000
 
 // Program is an operator that must be closed.
 type Program struct {
@@ -32,51 +24,32 @@ type Program struct {
 	emit   operator.Emit
 	notify func(notices []string)
 
-	dir     string
-	process *exec.Cmd
-	stop    context.CancelFunc
-	stdin   io.WriteCloser
+	host    *program.Host
+	log     io.Writer
+	folder  *program.Folder
+	process *program.Process
 	rows    *text.Writer
 	// output is a file, so that the program never waits for the task that is feeding it.
 	output *os.File
-	errors tail
 }
 
-type tail []byte
-
-func (t *tail) Write(data []byte) (int, error) {
-	*t = append(*t, data...)
-	*t = (*t)[max(0, len(*t)-maxErrorBytes):]
-	return len(data), nil
-}
-
-// New prepares a program, which starts when the first rows come.
-func New(task *operator.Task, spec *plan.Transform, emit operator.Emit, notify func([]string)) *Program {
-	return &Program{task: task, spec: spec, emit: emit, notify: notify}
+// New prepares a program, which starts when the first rows come. Its standard error goes to log.
+func New(task *operator.Task, host *program.Host, log io.Writer, spec *plan.Transform, emit operator.Emit, notify func([]string)) *Program {
+	return &Program{task: task, host: host, log: log, spec: spec, emit: emit, notify: notify}
 }
 
 func (p *Program) start() (err error) {
-	if p.dir, err = os.MkdirTemp("", "skep-transform-"); err != nil {
+	if p.folder, err = p.host.NewFolder(p.task.Context, nil); err != nil {
 		return err
 	}
-	if p.output, err = os.Create(filepath.Join(p.dir, ".stdout")); err != nil {
+	if p.output, err = os.Create(filepath.Join(p.folder.Path, ".stdout")); err != nil {
 		return err
 	}
-	var ctx context.Context
-	ctx, p.stop = context.WithCancel(p.task.Context)
-	process := exec.CommandContext(ctx, "/bin/sh", "-c", p.spec.Command)
-	// The server's environment holds its secrets, so the program gets one of its own.
-	process.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + p.dir, "LANG=C.UTF-8"}
-	process.Dir, process.Stdout, process.Stderr, process.WaitDelay = p.dir, p.output, &p.errors, time.Second
-	process.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	process.Cancel = func() error { return syscall.Kill(-process.Process.Pid, syscall.SIGKILL) }
-	if p.stdin, err = process.StdinPipe(); err != nil {
+	command := program.Command{Args: []string{"/bin/sh", "-c", p.spec.Command}, Name: p.spec.Command, Stdout: p.output, Stderr: p.log}
+	if p.process, err = p.folder.Start(p.task.Context, command); err != nil {
 		return err
 	}
-	if err := process.Start(); err != nil {
-		return err
-	}
-	p.process, p.rows = process, text.NewWriter(p.stdin, p.spec.Inputs, files.Format{Text: &p.spec.InputFormat})
+	p.rows = text.NewWriter(p.process.Stdin, p.spec.Inputs, files.Format{Text: &p.spec.InputFormat})
 	return nil
 }
 
@@ -106,10 +79,8 @@ func (p *Program) Finish() error {
 	if _, err := p.rows.Close(); err != nil && !errors.Is(err, syscall.EPIPE) {
 		return err
 	}
-	p.stdin.Close()
 	if err := p.process.Wait(); err != nil {
-		failure := sqlerr.New(sqlerr.ExternalRoutineException, "the program %q failed: %v", p.spec.Command, err)
-		return cmp.Or(p.task.Context.Err(), error(failure.WithDetail("%s", strings.TrimSpace(string(p.errors)))))
+		return err
 	}
 	info, err := p.output.Stat()
 	if err != nil {
@@ -127,14 +98,13 @@ func (p *Program) Finish() error {
 
 // Close ends the program if it still runs, and removes its folder.
 func (p *Program) Close() {
-	if p.stop != nil {
-		p.stop()
-	}
-	if p.process != nil && p.process.ProcessState == nil {
-		_ = p.process.Wait() // It was just killed.
+	if p.process != nil {
+		p.process.Kill()
 	}
 	if p.output != nil {
 		p.output.Close()
 	}
-	os.RemoveAll(p.dir)
+	if p.folder != nil {
+		p.folder.Close()
+	}
 }

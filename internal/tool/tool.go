@@ -4,6 +4,7 @@ package tool
 
 import (
 	"context"
+	"errors"
 	"io"
 
 	"skep/internal/auth"
@@ -47,3 +48,13 @@ func (e Exit) Error() string { return e.Cause.Error() }
 
 // Unwrap returns the cause.
 func (e Exit) Unwrap() error { return e.Cause }
+
+// Status gives the exit status for what Run returned.
+func Status(err error) int {
+	if exit, ok := errors.AsType[Exit](err); ok {
+		return exit.Status
+	} else if err != nil {
+		return 1
+	}
+	return 0
+}

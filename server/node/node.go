@@ -41,8 +41,16 @@ type Options struct {
 	Config *config.Config
 	Role   config.Role
 	// Kinds makes the kinds of job. A cache that it registers with the budget gives way before shuffle output does.
-	Kinds  func(dfs.Client, *rpc.Node, *memory.Budget) map[string]mrruntime.Kind
+	Kinds  func(KindParts) map[string]mrruntime.Kind
 	Logger *slog.Logger
+}
+
+// KindParts is what a kind of job can be built on.
+type KindParts struct {
+	Files   dfs.Client
+	Network *rpc.Node
+	Budget  *memory.Budget
+	Dir     *datadir.Dir
 }
 
 // Node is a running node.
@@ -113,7 +121,7 @@ func (n *Node) start(ctx context.Context) (err error) {
 		n.onClose(n.store.Close)
 	}
 	n.client = block.NewClient(block.ClientConfig{Node: n.RPC, Local: n.store, Masters: n.masters})
-	kinds := n.options.Kinds(dfs.Client{Blocks: n.client}, n.RPC, n.Budget)
+	kinds := n.options.Kinds(KindParts{dfs.Client{Blocks: n.client}, n.RPC, n.Budget, n.Dir})
 	if role.Is(config.Worker) {
 		n.agent = roster.NewAgent(roster.AgentConfig{Dir: n.Dir, Node: n.RPC, Masters: n.firstMasters(), Rack: rackName(c.Rack), Vitals: n.vitals})
 	}

@@ -1,0 +1,36 @@
+package server
+
+import (
+	"context"
+	"net/http"
+
+	"skep/engine/storage"
+	"skep/exec/column"
+	"skep/exec/job"
+	"skep/exec/program"
+	"skep/internal/tool"
+	"skep/mrruntime"
+	"skep/server/node"
+	"skep/server/toolcall"
+)
+
+// jobKinds is the table of what a worker can run.
+func jobKinds(parts node.KindParts) map[string]mrruntime.Kind {
+	store := storage.NewStore(parts.Files, parts.Network)
+	programs := program.NewHost(parts.Dir.Path("programs"), store)
+	kinds := map[string]mrruntime.Kind{}
+	kinds[job.KindName] = job.NewKind(store, column.NewCache(parts.Budget), programs)
+	return kinds
+}
+
+// openTools fills the table of a master's tools, by the name of their command.
+func (s *Server) openTools(context.Context) error {
+	s.tools = map[string]tool.Tool{}
+	return nil
+}
+
+func (s *Server) toolHandler() http.Handler {
+	handler := &toolcall.Handler{Tools: s.tools, FS: s.node.FS, Authenticate: s.authenticate}
+	s.onClose(handler.Wait)
+	return http.NewCrossOriginProtection().Handler(handler)
+}
