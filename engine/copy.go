@@ -1,16 +1,23 @@
 package engine
 
 import (
+	"cmp"
 	"context"
-	"io"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"skep/dfs"
 	"skep/exec/files"
-	"skep/exec/format/parquet"
+	"skep/exec/job"
+	"skep/exec/plan"
 	"skep/exec/vector"
 	"skep/internal/auth"
+	"skep/planner"
 	"skep/planner/catalog"
 	"skep/sql/ast"
+	"skep/sql/dialect"
 	"skep/sql/sqlerr"
 	"skep/sql/types"
 )
@@ -40,15 +47,19 @@ func (x *execution) copyRows(ctx context.Context, statement *ast.Copy) (*Result,
 	return result, nil
 }
 
-// copyFrom gathers the client's rows in a staged file that is never published, and inserts them from there. Defaults,
-// constraints and partitions are thereby INSERT's.
+// copyFrom gathers the client's rows in staged files. Unless those can be published as they are, it inserts the rows from
+// there, so that defaults, constraints and partitions are INSERT's.
 func (x *execution) copyFrom(ctx context.Context, statement *ast.Copy) (*Result, error) {
 	if x.client.CopyIn == nil {
 		return nil, sqlerr.Unsupported("COPY FROM STDIN on this connection")
 	}
 	table, err := x.baseTable(statement.Table, auth.Insert)
+	if err != nil {
+		return nil, err
+	}
+	target, err := x.forPlanner(table)
 	if err == nil {
-		err = x.checkWritable()
+		err = x.checkTarget(planner.Write{Table: target}, auth.Insert)
 	}
 	if err != nil {
 		return nil, err
@@ -57,60 +68,117 @@ func (x *execution) copyFrom(ctx context.Context, statement *ast.Copy) (*Result,
 	if names == nil {
 		names = columnNames(table.AllColumns())
 	}
-	source := &catalog.Table{Name: "stdin", Dialect: x.settings.dialect}
 	var fields []types.Field
-	for i, name := range names {
+	var columns []files.Column
+	for _, name := range names {
 		column := findColumn(table, name)
 		if column == nil {
 			return nil, undefinedColumn(table, name)
 		}
 		fields = append(fields, types.Field{Name: name, Type: column.Type})
-		source.Columns = append(source.Columns, catalog.Column{Column: files.Column{ID: int32(i + 1), Name: name, Type: column.Type}})
+		columns = append(columns, files.Column{ID: column.ID, Name: name, Type: column.Type})
 	}
 	// The client sends its rows only once.
 	x.irreversible = true
-	file, err := x.stageRows(ctx, source, func(receive func(*vector.Batch) error) error {
+	staged, err := x.stageRows(ctx, columns, files.Format{Compression: target.Format.Compression}, func(receive func(*vector.Batch) error) error {
 		return x.client.CopyIn(ctx, fields, statement.Options, receive)
 	})
 	if err != nil {
 		return nil, err
 	}
-	contents := &catalog.Contents{Partitions: []catalog.Partition{{Files: []catalog.File{file}}}}
-	source.Contents = func(context.Context) (*catalog.Contents, error) { return contents, nil }
-	query := selectFrom(&ast.Star{}, &ast.Table{ObjectName: x.addSynthetic(source)}, nil)
-	result, err := x.write(ctx, &ast.Insert{Targets: []ast.InsertTarget{{Table: statement.Table, Columns: names, Query: query}}})
+	result := wrote("COPY", 0)
+	for _, file := range staged {
+		result.Rows += file.Rows
+	}
+	if slices.Equal(names, columnNames(table.AllColumns())) && !table.External && takesAsTheyAre(target, staged) {
+		return result, x.applyWrite(ctx, planner.Write{Table: target}, job.WriteResult{Files: staged}, map[string]bool{})
+	}
+	source, err := stagedTable(columns, staged)
+	if err == nil {
+		query := selectFrom(&ast.Star{}, &ast.Table{ObjectName: x.addSynthetic(source)}, nil)
+		_, err = x.write(ctx, &ast.Insert{Targets: []ast.InsertTarget{{Table: statement.Table, Columns: names, Query: query}}})
+	}
+	return result, err
+}
+
+// takesAsTheyAre reports whether an INSERT of Parquet files with all the table's columns would only write them again.
+func takesAsTheyAre(table *catalog.Table, staged []files.Written) bool {
+	for c, column := range table.Columns {
+		if column.NotNull && slices.ContainsFunc(staged, func(file files.Written) bool { return file.Stats[c].Nulls != 0 }) {
+			return false
+		}
+	}
+	return table.PartitionColumns == 0 && table.Format.Text == nil && table.Checks == nil
+}
+
+func stagedTable(columns []files.Column, staged []files.Written) (*catalog.Table, error) {
+	source, partition := &catalog.Table{Name: "stdin", Dialect: dialect.Postgres}, catalog.Partition{}
+	for _, column := range columns {
+		source.Columns = append(source.Columns, catalog.Column{Column: column})
+	}
+	for _, file := range staged {
+		ref, err := stagedRef(source.Name, file.Receipt)
+		if err != nil {
+			return nil, err
+		}
+		partition.Files = append(partition.Files, catalog.File{Ref: ref, Rows: file.Rows})
+	}
+	source.Contents = func(context.Context) (*catalog.Contents, error) {
+		return &catalog.Contents{Partitions: []catalog.Partition{partition}}, nil
+	}
+	return source, nil
+}
+
+// stageRows writes Parquet files on a goroutine of its own, while produce parses the next rows.
+func (x *execution) stageRows(ctx context.Context, columns []files.Column, format files.Format, produce func(receive func(*vector.Batch) error) error) ([]files.Written, error) {
+	token, err := x.store.StagingToken(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return wrote("COPY", result.Rows), nil
-}
-
-func (x *execution) stageRows(ctx context.Context, source *catalog.Table, produce func(receive func(*vector.Batch) error) error) (catalog.File, error) {
-	const maxBuffered = 32 << 20
-	var columns []files.Column
-	for _, column := range source.Columns {
-		columns = append(columns, column.Column)
-	}
-	var staged catalog.File
-	receipts, err := x.store.Upload(ctx, 1, func(_ int, file io.Writer) error {
-		writer := parquet.NewWriter(file, columns, files.Format{})
-		err := produce(func(batch *vector.Batch) error {
-			staged.Rows += int64(batch.Len)
-			if err := writer.Write(batch); err != nil || writer.Buffered() < maxBuffered {
-				return err
+	// Enough batches are in flight to cover the encoding of a row group.
+	const depth, maxBytesInFlight = 64, 32 << 20
+	full, room := make(chan *vector.Batch, depth), semaphore.NewWeighted(maxBytesInFlight)
+	spare := make(chan *vector.Batch, depth+2)
+	weight := func(batch *vector.Batch) int64 { return min(batch.Size(), maxBytesInFlight) }
+	var written []files.Written
+	writing, alive := errgroup.WithContext(ctx)
+	writing.Go(func() (err error) {
+		spec := &plan.Write{Columns: columns, Format: format}
+		written, err = job.WriteFiles(ctx, spec, x.engine.files.Stage(ctx, token), func(write func(*vector.Batch) error) error {
+			for batch := range full {
+				held := weight(batch)
+				if err := write(batch); err != nil {
+					return err
+				}
+				if room.Release(held); held < maxBytesInFlight/depth {
+					spare <- batch
+				}
 			}
-			return writer.Flush()
+			return nil
 		})
-		if err == nil {
-			_, err = writer.Close()
-		}
 		return err
 	})
-	if err != nil {
-		return staged, err
-	}
-	staged.Ref, err = stagedRef(source.Name, receipts[0])
-	return staged, err
+	err = produce(func(borrowed *vector.Batch) error {
+		var batch *vector.Batch
+		select {
+		case batch = <-spare:
+			batch.Reset(0)
+		default:
+			batch = vector.NewBatch(borrowed.Types())
+		}
+		batch.Append(borrowed)
+		if err := room.Acquire(alive, weight(batch)); err != nil {
+			return err
+		}
+		select {
+		case full <- batch:
+			return nil
+		case <-alive.Done():
+			return alive.Err()
+		}
+	})
+	close(full)
+	return written, cmp.Or(writing.Wait(), err)
 }
 
 // stagedRef lets a file be read before it is published.

@@ -48,6 +48,37 @@ day|date|||
 note|character varying(9)|||
 1,0.25,2020-01-02,`, "psql", "-XAt", "-c", `\dn`, "-c", `\dt`, "-c", `\d sales`, "-c", `\df`, "-c", `\copy (SELECT * FROM sales WHERE id = 1) TO STDOUT csv`)
 	})
+	t.Run("psql in detail", func(t *testing.T) {
+		need(t, "psql", "psql", "--version")
+		must(connect(t, s, "").Exec(t.Context(), `CREATE SCHEMA other; CREATE TABLE other.empty (n int); COMMENT ON TABLE other.empty IS 'none yet';
+			COMMENT ON COLUMN other.empty.n IS 'a count'; CREATE VIEW other.v AS SELECT 1 AS one; CREATE ROLE analysts`))
+		expect(t, `
+other|empty|table|skep|permanent|heap|0 bytes|none yet
+n|integer||||plain|||a count
+other|v|view|skep
+COPY 2
+3`, "bash", "-c", `printf '1\n2\n' | psql -XAt -c '\dt+ other.*' -c '\d+ other.empty' -c '\dv other.*' \
+			-c '\copy other.empty FROM pstdin' -c 'SELECT sum(n) FROM other.empty'`)
+		// The later columns depend on psql's version.
+		expect(t, "skep|skep\nanalysts|Cannot login\nskep|Superuser", "bash", "-c", `psql -XAt -c '\l' -c '\du' | cut -d '|' -f 1,2`)
+	})
+	t.Run("psqlODBC", func(t *testing.T) {
+		need(t, "pyodbc or psqlODBC", python, "-c", "import pyodbc; assert 'PostgreSQL Unicode' in pyodbc.drivers()")
+		expect(t, `
+public sales TABLE
+id int8 19 0
+amount numeric 8 1
+day date 10 1
+note varchar 9 1
+2 0.50 2020-01-03 None
+101 é`, python, "testdata/odbc.py")
+	})
+	t.Run("pandas", func(t *testing.T) {
+		need(t, "pandas or SQLAlchemy", python, "-c", "import pandas, psycopg2, sqlalchemy")
+		expect(t, `
+[[1, 0.25], [2, 0.5]]
+True`, python, "testdata/frames.py")
+	})
 	t.Run("pgjdbc", func(t *testing.T) {
 		need(t, "a JDK", "javac", "-version")
 		need(t, "pgjdbc", "test", "-f", jdbcDriver)

@@ -256,7 +256,7 @@ func BenchmarkSelectOne(b *testing.B) {
 }
 
 func TestReadersSeeWholeOverwrites(t *testing.T) {
-	const readers, overwrites = 50, 10
+	const readers, overwrites = 200, 5
 	s := startServer(t, 0)
 	writer := connect(t, s, "")
 	const overwrite = "INSERT OVERWRITE TABLE t SELECT $1::int, n % 10 FROM generate_series(1, 1000) s(n)"
@@ -266,7 +266,7 @@ func TestReadersSeeWholeOverwrites(t *testing.T) {
 	for range readers {
 		conn := connect(t, s, "sslmode=disable")
 		group.Go(func() {
-			for lowest := 0; lowest < overwrites; time.Sleep(20 * time.Millisecond) {
+			for lowest := 0; lowest < overwrites; time.Sleep(100 * time.Millisecond) {
 				var highest, rows int
 				err := conn.QueryRow(t.Context(), "SELECT min(version), max(version), count(*) FROM t").Scan(&lowest, &highest, &rows)
 				if err != nil || lowest != highest || rows != 1000 {

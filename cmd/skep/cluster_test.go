@@ -190,6 +190,26 @@ func TestConcurrentWritersOnAllMasters(t *testing.T) {
 	}
 }
 
+func TestTransactionsOnTwoMastersConflict(t *testing.T) {
+	c := startCluster(t, 3, 1)
+	first, second := c.connect(c.masters[0]), c.connect(c.masters[1])
+	c.query(first, "CREATE TABLE balance AS SELECT 100 AS n; CREATE TABLE log (n int)")
+	for _, conn := range []*pgconn.PgConn{first, second} {
+		c.query(conn, "BEGIN; UPDATE balance SET n = n - 30; INSERT INTO log VALUES (30)")
+	}
+	c.query(first, "COMMIT")
+	if got := c.query(second, "SELECT n, (SELECT count(*) FROM log) FROM balance"); got != "[70 1]" {
+		t.Errorf("the open transaction sees %s", got)
+	}
+	_, err := firstRow(t, second, "COMMIT")
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); !ok || refusal.Code != "40001" {
+		t.Errorf("the second commit: %v", err)
+	}
+	if got := c.query(c.connect(c.masters[2]), "SELECT n, (SELECT count(*) FROM log) FROM balance"); got != "[70 1]" {
+		t.Errorf("afterwards: %s", got)
+	}
+}
+
 func TestNodesRefuseTheWrongCluster(t *testing.T) {
 	c := startCluster(t, 1, 0)
 	foreign := filepath.Join(t.TempDir(), "data")

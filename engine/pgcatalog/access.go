@@ -73,3 +73,16 @@ func (f *Facts) grants() (rows []row, _ error) {
 	}
 	return rows, err
 }
+
+// columnGrants lists the grants of SELECT on single columns.
+func (f *Facts) columnGrants() (rows []row, _ error) {
+	tables, err := f.Tables()
+	for _, table := range tables {
+		for i, column := range table.AllColumns() {
+			for _, grantee := range slices.Sorted(maps.Keys(table.ColumnGrants[column.ID])) {
+				rows = append(rows, row{integer(table.ID), integer(i + 1), text(column.Name), text(grantee), roleOID(grantee)})
+			}
+		}
+	}
+	return rows, err
+}

@@ -85,15 +85,16 @@ var baseTables = map[string]struct {
 	columns string
 	rows    func(*Facts) ([]row, error)
 }{
-	"session":  {"id:int role:oid name:text admin:bool", (*Facts).session},
-	"keywords": {"word:text", keywords},
-	"roles":    {"oid:oid name:text admin:bool login:bool", (*Facts).roles},
-	"members":  {"role:oid member:oid direct:bool", (*Facts).members},
-	"rights":   {"relation:oid role:oid privilege:text", (*Facts).rights},
-	"grants":   {"relation:oid grantee:text privilege:text", (*Facts).grants},
-	"settings": {"name:text setting:text summary:text", (*Facts).settings},
-	"activity": {"pid:int role:text application:text state:text query:text connected:timestamptz started:timestamptz", (*Facts).activity},
-	"schemas":  {"oid:oid name:text owner:oid comment:text position:int temporary:bool", (*Facts).schemas},
+	"session":       {"id:int role:oid name:text admin:bool", (*Facts).session},
+	"keywords":      {"word:text", keywords},
+	"roles":         {"oid:oid name:text admin:bool login:bool", (*Facts).roles},
+	"members":       {"role:oid member:oid direct:bool", (*Facts).members},
+	"rights":        {"relation:oid role:oid privilege:text", (*Facts).rights},
+	"grants":        {"relation:oid grantee:text privilege:text", (*Facts).grants},
+	"column_grants": {"relation:oid number:int name:text grantee:text role:oid", (*Facts).columnGrants},
+	"settings":      {"name:text setting:text summary:text", (*Facts).settings},
+	"activity":      {"pid:int role:text application:text state:text query:text connected:timestamptz started:timestamptz", (*Facts).activity},
+	"schemas":       {"oid:oid name:text owner:oid comment:text position:int temporary:bool", (*Facts).schemas},
 	"relations": {"oid:oid namespace:oid schema:text name:text kind:text owner:oid owner_name:text comment:text columns:int " +
 		"checks:int definition:text temporary:bool visible:bool", (*Facts).relations},
 	"columns":     {"relation:oid number:int name:text type:oid modifier:int not_null:bool initial:text comment:text", (*Facts).columns},

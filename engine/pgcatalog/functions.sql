@@ -120,10 +120,16 @@ CREATE MACRO has_table_privilege(who void, t void, what text)
   _pg_is_admin(who) OR
   EXISTS (SELECT 1 FROM pg_skep.rights WHERE relation = regclass(t) AND role = _pg_role(who) AND strpos(upper(what), privilege) > 0);
 CREATE MACRO has_table_privilege(t void, what text) has_table_privilege(current_user, t, what);
-CREATE MACRO has_any_column_privilege(who void, t void, what text) has_table_privilege(who, t, what);
-CREATE MACRO has_any_column_privilege(t void, what text) has_table_privilege(t, what);
-CREATE MACRO has_column_privilege(who void, t void, c void, what text) has_table_privilege(who, t, what);
-CREATE MACRO has_column_privilege(t void, c void, what text) has_table_privilege(t, what);
+CREATE MACRO _pg_column_granted(who void, t void, c text, what text)
+  upper(what) LIKE '%SELECT%' AND
+  EXISTS (SELECT 1 FROM pg_skep.column_grants g
+          WHERE relation = regclass(t) AND (c IS NULL OR c IN (name, number::text))
+            AND (grantee = 'public' OR role = _pg_role(who) OR
+                 EXISTS (SELECT 1 FROM pg_skep.members m WHERE m.member = _pg_role(who) AND m.role = g.role)));
+CREATE MACRO has_any_column_privilege(who void, t void, what text) has_table_privilege(who, t, what) OR _pg_column_granted(who, t, NULL, what);
+CREATE MACRO has_any_column_privilege(t void, what text) has_any_column_privilege(current_user, t, what);
+CREATE MACRO has_column_privilege(who void, t void, c void, what text) has_table_privilege(who, t, what) OR _pg_column_granted(who, t, c::text, what);
+CREATE MACRO has_column_privilege(t void, c void, what text) has_column_privilege(current_user, t, c, what);
 CREATE MACRO has_schema_privilege(who void, s void, what text) lower(what) LIKE '%usage%' OR _pg_is_admin(who);
 CREATE MACRO has_schema_privilege(s void, what text) has_schema_privilege(current_user, s, what);
 CREATE MACRO has_database_privilege(who void, d void, what text) lower(what) ~ 'connect|temp' OR _pg_is_admin(who);

@@ -144,3 +144,11 @@ FROM grants g JOIN relations r ON r.oid = g.relation;
 CREATE VIEW information_schema.role_table_grants AS
 SELECT grantor, grantee, table_catalog, table_schema, table_name, privilege_type, is_grantable
 FROM information_schema.table_privileges WHERE grantee <> 'PUBLIC';
+
+CREATE VIEW information_schema.column_privileges AS
+SELECT r.owner_name AS grantor, CASE g.grantee WHEN 'public' THEN 'PUBLIC' ELSE g.grantee END AS grantee, 'skep' AS table_catalog,
+       r.schema AS table_schema, r.name AS table_name, g.name AS column_name, g.privilege AS privilege_type,
+       CASE g.grantee WHEN r.owner_name THEN 'YES' ELSE 'NO' END AS is_grantable
+FROM (SELECT relation, name, grantee, 'SELECT' AS privilege FROM column_grants
+      UNION SELECT relation, name, grantee, privilege FROM grants JOIN columns USING (relation) WHERE privilege <> 'DELETE') g
+JOIN relations r ON r.oid = g.relation;

@@ -1,6 +1,8 @@
 package job
 
 import (
+	"context"
+
 	"skep/exec/files"
 	"skep/exec/format/parquet"
 	"skep/exec/format/text"
@@ -52,6 +54,19 @@ func (f *openFile) Write(data []byte) (int, error) {
 
 func newTableWriter(task *operator.Task, spec *plan.Write, staging files.Staging, report *report) *tableWriter {
 	return &tableWriter{task: task, spec: spec, staging: staging, report: report, account: task.Account("writing a table"), open: []*openFile{nil}}
+}
+
+// WriteFiles stores rows that come from outside a job, as a task would.
+func WriteFiles(ctx context.Context, spec *plan.Write, staging files.Staging, produce func(write func(*vector.Batch) error) error) ([]files.Written, error) {
+	const budget = 256 << 20
+	var outcome report
+	writer := newTableWriter(&operator.Task{Context: ctx, Budget: memory.NewBudget(budget)}, spec, staging, &outcome)
+	defer writer.abort()
+	if err := produce(writer.Push); err != nil {
+		return nil, err
+	}
+	err := writer.Finish()
+	return outcome.Files, err
 }
 
 func tooManyPartitions(limit int) error {

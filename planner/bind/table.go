@@ -105,6 +105,9 @@ func (b *Binder) view(at placed, table *catalog.Table) (result relation) {
 		result.columns[i].name = column.Name
 	}
 	result, _ = b.asTable(result)
+	if table.View.Guarded {
+		result.node = &logical.Node{Op: logical.Barrier, Inputs: []*logical.Node{result.node}}
+	}
 	return result
 }
 

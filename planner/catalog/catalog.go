@@ -63,6 +63,8 @@ type View struct {
 	SearchPath []string
 	// Catalog, if set, resolves the query's names: with the rights of the view's owner.
 	Catalog Catalog
+	// Guarded is set if the reader might not be allowed the rows that the view leaves out.
+	Guarded bool
 }
 
 // Macro is a named expression.

@@ -39,6 +39,8 @@ const (
 	Sort
 	// Distribute brings rows with equal Keys to one task, and sorts each task's rows by Order.
 	Distribute
+	// Barrier passes every row. Nothing that can fail moves below it, since an error could show a row that a view hides.
+	Barrier
 	// Limit applies Bounds.
 	Limit
 	// Union gives all rows of its inputs. Sources lists, for each input, the columns that become Columns.

@@ -65,6 +65,8 @@ func (p *pusher) push(n *logical.Node, conditions []*plan.Expr) *logical.Node {
 		down, stay = split(conditions, func(e *plan.Expr) bool { return keys.Covers(e) && keys.Touches(e) })
 	case logical.Sort, logical.Distribute, logical.Generate:
 		down, stay = split(conditions, n.Inputs[0].Output().Covers)
+	case logical.Barrier:
+		down, stay = split(conditions, func(e *plan.Expr) bool { return !e.CanFail() })
 	default:
 		stay = conditions
 	}

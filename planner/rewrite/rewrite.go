@@ -31,7 +31,7 @@ func bottomUp(n *logical.Node, rule func(*logical.Node) *logical.Node) *logical.
 
 // costly is true of a node whose rows are worth keeping rather than computing again.
 func costly(n *logical.Node) bool {
-	return n.Op != logical.Scan && n.Op != logical.Filter && n.Op != logical.Compute || n.IsVolatile() ||
+	return n.Op != logical.Scan && n.Op != logical.Filter && n.Op != logical.Compute && n.Op != logical.Barrier || n.IsVolatile() ||
 		n.Op == logical.Scan && n.Table.Format.Text != nil
 }
 

@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"syscall"
 	"time"
 
@@ -64,12 +65,11 @@ func WithServer(binary string, work func(server *Skep, scratch string) error, fl
 
 // Serve starts `skep serve` on loopback, and waits until it takes a login.
 func Serve(binary, data string, flags ...string) (*Skep, error) {
-	probe, err := net.Listen("tcp", "127.0.0.1:0")
+	port, err := freePort()
 	if err != nil {
 		return nil, err
 	}
-	address, password := probe.Addr().String(), rand.Text()
-	probe.Close()
+	address, password := fmt.Sprint("127.0.0.1:", port), rand.Text()
 	s := &Skep{Binary: binary, url: fmt.Sprintf("postgres://skep:%s@%s/skep?sslmode=disable", password, address)}
 	s.process = exec.Command(binary, append([]string{"serve", "--data", data, "--pg", address, "--http", "127.0.0.1:0"}, flags...)...)
 	s.process.Env = append(os.Environ(), "SKEP_PASSWORD="+password)
@@ -77,17 +77,43 @@ func Serve(binary, data string, flags ...string) (*Skep, error) {
 	if err := s.process.Start(); err != nil {
 		return nil, err
 	}
-	for {
-		conn, err := s.Connect()
-		if s.Startup = time.Since(started); err == nil {
-			return s, conn.Close()
-		}
-		if s.Startup > 10*time.Second {
-			s.Stop()
-			return nil, fmt.Errorf("skep did not start: %w", err)
-		}
-		time.Sleep(time.Millisecond)
+	if err := awaitLogin(s.url, started); err != nil {
+		s.Stop()
+		return nil, err
 	}
+	s.Startup = time.Since(started)
+	return s, nil
+}
+
+func freePort() (int, error) {
+	probe, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return 0, err
+	}
+	return probe.Addr().(*net.TCPAddr).Port, probe.Close()
+}
+
+func awaitLogin(url string, started time.Time) error {
+	for ; ; time.Sleep(time.Millisecond) {
+		conn, err := Connect(url)
+		if err == nil {
+			return conn.Close()
+		}
+		if time.Since(started) > 10*time.Second {
+			return fmt.Errorf("the server did not start: %w", err)
+		}
+	}
+}
+
+// URL logs in as the administrator.
+func (s *Skep) URL() string { return s.url }
+
+// PeakMemory is the most bytes that the process has held so far. It is zero except on Linux.
+func (s *Skep) PeakMemory() (bytes int64) {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.process.Process.Pid))
+	_, line, _ := strings.Cut(string(status), "VmHWM:")
+	_, _ = fmt.Sscan(line, &bytes)
+	return bytes << 10
 }
 
 // Stop ends the server, and gives the most memory that it has held, in bytes.
