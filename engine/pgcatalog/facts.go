@@ -97,7 +97,8 @@ var baseTables = map[string]struct {
 	"schemas":       {"oid:oid name:text owner:oid comment:text position:int temporary:bool", (*Facts).schemas},
 	"relations": {"oid:oid namespace:oid schema:text name:text kind:text owner:oid owner_name:text comment:text columns:int " +
 		"checks:int definition:text temporary:bool visible:bool", (*Facts).relations},
-	"columns":     {"relation:oid number:int name:text type:oid modifier:int not_null:bool initial:text comment:text", (*Facts).columns},
+	"columns":     {"relation:oid number:int name:text type:oid modifier:int not_null:bool initial:text", (*Facts).columns},
+	"notes":       {"relation:oid number:int initial:text comment:text", (*Facts).notes},
 	"constraints": {"oid:oid relation:oid name:text kind:text columns:int2[] definition:text enforced:bool", (*Facts).constraints},
 	"sizes":       {"relation:oid bytes:int8 row_count:int8", (*Facts).sizes},
 	"types": {"oid:oid array_oid:oid element:oid size:int kind:text category:text name:text prefix:text spelling:text",
@@ -244,8 +245,21 @@ func (f *Facts) columns() (rows []row, _ error) {
 			}
 			rows = append(rows, row{
 				integer(table.ID), integer(i + 1), text(column.Name), integer(pgtypes.Of(column.Type, false)), integer(modifier),
-				types.BoolValue(column.NotNull), optional(column.Default), optional(column.Comment),
+				types.BoolValue(column.NotNull), optional(column.Default),
 			})
+		}
+	}
+	return rows, err
+}
+
+// notes lists only the columns that have a default or a comment, which are few.
+func (f *Facts) notes() (rows []row, _ error) {
+	tables, err := f.Tables()
+	for _, table := range tables {
+		for i, column := range table.AllColumns() {
+			if column.Default != "" || column.Comment != "" {
+				rows = append(rows, row{integer(table.ID), integer(i + 1), optional(column.Default), optional(column.Comment)})
+			}
 		}
 	}
 	return rows, err

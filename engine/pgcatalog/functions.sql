@@ -76,7 +76,7 @@ CREATE MACRO _pg_datetime_precision(id oid, modifier int) CASE WHEN id = 1082 TH
 
 CREATE MACRO obj_description(id oid) (SELECT description FROM pg_catalog.pg_description WHERE objoid = id AND objsubid = 0);
 CREATE MACRO obj_description(id oid, holder text) CASE WHEN holder IN ('pg_class', 'pg_namespace') THEN obj_description(id) END;
-CREATE MACRO col_description(id oid, position int) (SELECT comment FROM pg_skep.columns WHERE relation = id AND number = position);
+CREATE MACRO col_description(id oid, position int) (SELECT comment FROM pg_skep.notes WHERE relation = id AND number = position);
 CREATE MACRO shobj_description(id oid, holder text) NULL::text;
 CREATE MACRO pg_get_expr(source text, relation oid) source;
 CREATE MACRO pg_get_expr(source text, relation oid, pretty bool) source;

@@ -18,7 +18,7 @@ SELECT c.relation AS attrelid, c.name AS attname, c.type AS atttypid, -1 AS atts
 FROM columns c JOIN types t ON t.oid = c.type;
 
 CREATE VIEW pg_attrdef AS
-SELECT relation + number AS oid, relation AS adrelid, number AS adnum, initial AS adbin FROM columns WHERE initial IS NOT NULL;
+SELECT relation + number AS oid, relation AS adrelid, number AS adnum, initial AS adbin FROM notes WHERE initial IS NOT NULL;
 
 -- A foreign key is left out: it is only a note, and names no table that could be joined to.
 CREATE VIEW pg_constraint AS
@@ -29,7 +29,7 @@ FROM constraints c JOIN relations r ON r.oid = c.relation WHERE c.kind <> 'FOREI
 
 CREATE VIEW pg_description AS
 SELECT oid AS objoid, 1259 AS classoid, 0 AS objsubid, comment AS description FROM relations WHERE comment IS NOT NULL
-UNION ALL SELECT relation, 1259, number, comment FROM columns WHERE comment IS NOT NULL
+UNION ALL SELECT relation, 1259, number, comment FROM notes WHERE comment IS NOT NULL
 UNION ALL SELECT oid, 2615, 0, comment FROM schemas WHERE comment IS NOT NULL;
 
 -- Drivers tell arrays from other types by the names of the functions that read them.

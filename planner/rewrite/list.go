@@ -21,7 +21,7 @@ func ListRows(q *logical.Query) (failure error) {
 			table, conditions = n.Inputs[0], n.Conditions
 		}
 		if table.List == nil {
-			return n.MapInputs(visit)
+			return skipEmpty(q, n, visit)
 		}
 		equal := map[int]types.Value{}
 		for _, condition := range conditions {
@@ -45,6 +45,42 @@ func ListRows(q *logical.Query) (failure error) {
 	}
 	q.Apply(visit)
 	return failure
+}
+
+func isEmpty(n *logical.Node) bool { return n.Op == logical.Values && n.List == nil && len(n.Rows) == 0 }
+
+func noRows(like *logical.Node) *logical.Node {
+	return &logical.Node{Op: logical.Values, Columns: like.Output().List()}
+}
+
+// skipEmpty visits n's inputs, until one that has no rows settles what n gives.
+func skipEmpty(q *logical.Query, n *logical.Node, visit func(*logical.Node) *logical.Node) *logical.Node {
+	if n.Op == logical.Reuse && isEmpty(n.Shared.Plan) {
+		return noRows(n)
+	}
+	if len(n.Inputs) == 0 {
+		return n
+	}
+	n = n.Copy(slices.Clone(n.Inputs)...)
+	isJoin := n.Op == logical.Join && n.Kind != logical.Full
+	passesRows := n.Op == logical.Filter || n.Op == logical.Compute || n.Op == logical.Sort || n.Op == logical.Aggregate && len(n.Keys) > 0
+	for i := range n.Inputs {
+		if n.Inputs[i] = visit(n.Inputs[i]); !isEmpty(n.Inputs[i]) {
+			continue
+		}
+		switch {
+		case passesRows, isJoin && (i == 0 || n.Kind == logical.Inner || n.Kind == logical.Semi):
+			return noRows(n)
+		case isJoin && (n.Kind == logical.Left || n.Kind == logical.Single):
+			padded := n.Inputs[1].Columns
+			nulls := q.Refs(padded)
+			for c, column := range nulls {
+				nulls[c] = plan.Null(column.Type)
+			}
+			return n.Inputs[0].Define(padded, nulls)
+		}
+	}
+	return n
 }
 
 // matching keeps the items that meet a condition. place says where among an item's values a column is.

@@ -55,7 +55,7 @@ func prune(n *logical.Node, needed logical.Set) *logical.Node {
 		for i := range n.Sources {
 			n.Sources[i] = keepWhere(n.Sources[i], keep)
 		}
-		for i := range n.Rows {
+		for i := 0; i < len(n.Rows) && len(n.Columns) < len(keep); i++ {
 			n.Rows[i] = keepWhere(n.Rows[i], keep)
 		}
 	}

@@ -29,7 +29,7 @@ func split(conditions []*plan.Expr, test func(*plan.Expr) bool) (passing, others
 func (p *pusher) push(n *logical.Node, conditions []*plan.Expr) *logical.Node {
 	conditions, possible := normalize(p.q.Env, conditions)
 	if !possible {
-		return &logical.Node{Op: logical.Values, Columns: n.Output().List()}
+		return noRows(n)
 	}
 	var down, stay []*plan.Expr
 	switch n.Op {
