@@ -120,6 +120,7 @@ func forgetRemoved(txn *journal.Txn, horizon journal.Index) (map[string][]block.
 		for _, worker := range slices.Concat(record.Holders, record.Damaged) {
 			doomed[worker] = append(doomed[worker], id)
 		}
+		txn.Require(view.Unchanged(key))
 		txn.Delete(key)
 		txn.Delete(blockKey(id))
 		if count++; count == commitLimit {

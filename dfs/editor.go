@@ -171,8 +171,7 @@ func (e *Editor) mayEmpty(top Status) error {
 func (e *Editor) erase(top Status) (freed Usage, err error) {
 	freed = Usage{1, top.space()}
 	if !top.IsDir {
-		e.release(top.Content)
-		return freed, nil
+		return freed, e.Release(top.Content)
 	}
 	e.txn.Delete(top.ID.key(modifiedPrefix))
 	if top.Quota != (Usage{}) {
@@ -186,12 +185,6 @@ func (e *Editor) erase(top Status) (freed Usage, err error) {
 		e.txn.Delete(childPrefix(top.ID) + children[i].Name())
 	}
 	return freed, err
-}
-
-func (e *Editor) release(content Content) {
-	for _, extent := range content {
-		e.txn.Put(removedPrefix+extent.ID.String(), nil)
-	}
 }
 
 func (e *Editor) unlink(way trail, freed Usage) error {

@@ -247,7 +247,9 @@ func (e *Editor) attachTail(leased Status, keepBlocks int, staged receipt) error
 	if file.ID != leased.ID || !slices.Equal(file.Content, leased.Content) {
 		return fail(ErrBusy, leased.Path, "%s was moved or replaced while it was being written", leased.Path)
 	}
-	e.release(file.Content[keepBlocks:])
+	if err := e.Release(file.Content[keepBlocks:]); err != nil {
+		return err
+	}
 	before := file.space()
 	file.Content, file.Modified = slices.Concat(file.Content[:keepBlocks], staged.content()), e.now
 	e.save(way, file.Attributes)

@@ -17,6 +17,7 @@ const (
 	usagePrefix    = "dfs/u/" // + folder ID → usage, for folders with a quota
 	blockPrefix    = "dfs/b/" // + block ID → blockRecord
 	removedPrefix  = "dfs/r/" // + block ID; its version is the commit that removed the block's file
+	sharedPrefix   = "dfs/x/" // + block ID → the number of its references beyond the first
 	stagingPrefix  = "dfs/s/" // + name → ID of the master that holds it; its version is its epoch
 	leasePrefix    = "dfs/l/" // + file ID → name of the staging that appends to it
 	safeModeKey    = "dfs/safemode"

@@ -29,9 +29,13 @@ func (x *execution) authorizeSchema(action auth.Action, schema *metastore.Schema
 }
 
 func (x *execution) tableObject(table *metastore.Table) auth.Object {
+	return tableObjectIn(x.store, table)
+}
+
+func tableObjectIn(store *metastore.Txn, table *metastore.Table) auth.Object {
 	object := auth.Object{Name: "table " + table.Name, Owner: table.Owner, Grants: table.Grants}
 	// A schema that cannot be read grants nothing.
-	if schema, _ := x.store.Schema(table.Schema); schema != nil {
+	if schema, _ := store.Schema(table.Schema); schema != nil {
 		object.Inherited = schema.Grants
 	}
 	return object
@@ -138,7 +142,7 @@ func (x *execution) dropRoles(drop *ast.DropRole) error {
 				return cmp.Or(err, error(sqlerr.New(sqlerr.DependentObjectsExist, "role %q owns or has privileges on %s", name, mention).
 					WithHint("Revoke its privileges, and drop what it owns or give that to another.")))
 			}
-			return auth.DropRole(txn, name)
+			return cmp.Or(metastore.ForgetRole(txn, name), auth.DropRole(txn, name))
 		})
 		if err != nil {
 			return err

@@ -27,8 +27,7 @@ func (x *execution) alterPartitions(ctx context.Context, table *metastore.Table,
 	case *ast.ExchangePartition:
 		return true, x.exchangePartitions(ctx, table, action)
 	case *ast.Compact:
-		x.adviseOnly("COMPACT or CONCATENATE")
-		return true, nil
+		return true, x.compact(ctx, table, spec)
 	case *ast.Advise:
 		x.adviseOnly(action.What)
 		return true, nil
@@ -127,7 +126,7 @@ func (x *execution) dropPartitions(ctx context.Context, table *metastore.Table, 
 		}
 		partitions, err := find(ctx, table, spec)
 		for i := 0; i < len(partitions) && err == nil; i++ {
-			purge := drop.Purge || skipsTrash(table)
+			purge := drop.Purge || table.SkipsTrash()
 			if err = x.store.DropPartition(table, partitions[i], purge); err == nil && table.External && ownsExternalData(table) {
 				err = discardFolder(x.store, table, table.Folder(partitions[i]), purge)
 			}
@@ -197,12 +196,7 @@ func (x *execution) exchangePartitions(ctx context.Context, target *metastore.Ta
 	if err != nil || !constrainsRows(target) {
 		return err
 	}
-	unconstrained := target.Clone()
-	unconstrained.Columns, unconstrained.PartitionBy, unconstrained.Constraints = slices.Clone(target.Columns), nil, nil
-	for i := range unconstrained.Columns {
-		unconstrained.Columns[i].NotNull = false
-	}
-	return x.checkRows(ctx, unconstrained, target)
+	return x.checkRows(ctx, withoutConstraints(target), target)
 }
 
 // retypePartitions converts the partitions' values after a partition column has changed its type.

@@ -109,6 +109,7 @@ func (x *execution) forPlanner(table *metastore.Table) (*catalog.Table, error) {
 		return contents, err
 	}
 	var err error
+	described.AsOf = x.asOf(table)
 	described.Format, err = formatOf(storageOf(table, metastore.Partition{}))
 	return described, err
 }

@@ -148,6 +148,10 @@ func (x *execution) trackedFiles(table *metastore.Table, partition metastore.Par
 	if err != nil {
 		return nil, err
 	}
+	return x.describeFiles(table, partition, records)
+}
+
+func (x *execution) describeFiles(table *metastore.Table, partition metastore.Partition, records []metastore.File) ([]catalog.Partition, error) {
 	var groups []catalog.Partition
 	for _, record := range records {
 		ref := files.Ref{Path: table.Folder(partition) + "/" + record.Name, Identity: record.Content.Identity(), Size: record.Content.Size()}

@@ -54,7 +54,7 @@ func (x *execution) dropRelation(name ast.ObjectName, drop *ast.Drop) (missing, 
 }
 
 func dropTable(txn *metastore.Txn, table *metastore.Table, purge bool) error {
-	purge = purge || skipsTrash(table)
+	purge = purge || table.SkipsTrash()
 	if ownsExternalData(table) && table.External {
 		partitions, err := txn.Partitions(table)
 		for i := 0; i < len(partitions) && err == nil; i++ {

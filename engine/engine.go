@@ -6,6 +6,7 @@ import (
 	"context"
 	"log/slog"
 	"runtime/debug"
+	"slices"
 	"sync"
 
 	"skep/dfs"
@@ -57,6 +58,7 @@ func New(ctx context.Context, config Config) (*Engine, error) {
 	e := &Engine{config: config, store: metastore.New(config.Journal, config.FS), files: storage.NewStore(config.FS.Client(), node)}
 	e.sessions, e.systemTables = map[*Session]struct{}{}, map[string]SystemTable{}
 	e.AddSystemTables(e.listOfSystemTables())
+	e.AddSystemTables(e.historyTables()...)
 	var err error
 	if e.defaults, err = initialSettings.withAll(config.Settings); err != nil {
 		return nil, err
@@ -68,7 +70,7 @@ func New(ctx context.Context, config Config) (*Engine, error) {
 	return e, ctx.Err()
 }
 
-// dropTemporarySchemas drops the named one of this master's temporary schemas, or all of them.
+// dropTemporarySchemas drops the named temporary schema, or all the orphans.
 func (e *Engine) dropTemporarySchemas(ctx context.Context, name string) error {
 	txn, err := e.store.Begin(ctx)
 	if err != nil {
@@ -77,7 +79,7 @@ func (e *Engine) dropTemporarySchemas(ctx context.Context, name string) error {
 	defer txn.Rollback()
 	schemas, err := txn.Schemas()
 	for i := 0; i < len(schemas) && err == nil; i++ {
-		if schema := schemas[i]; schema.Master == e.config.Journal.NodeID() && (name == "" || name == schema.Name) {
+		if schema := schemas[i]; name == schema.Name || name == "" && e.isOrphan(schema) {
 			err = dropSchemaIfExists(txn, schema.Name)
 		}
 	}
@@ -85,6 +87,12 @@ func (e *Engine) dropTemporarySchemas(ctx context.Context, name string) error {
 		return err
 	}
 	return txn.Commit(ctx)
+}
+
+// isOrphan reports, as this master starts, whether a temporary schema is its own or that of a master that has gone for good.
+func (e *Engine) isOrphan(schema *metastore.Schema) bool {
+	j := e.config.Journal
+	return schema.Master != "" && !slices.ContainsFunc(j.Members(), func(other journal.Member) bool { return other.ID == schema.Master && other.ID != j.NodeID() })
 }
 
 // bug turns a recovered panic into an error. Some limits are raised by panics that carry their own.

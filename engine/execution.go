@@ -96,6 +96,7 @@ func (x *execution) run(ctx context.Context, statement ast.Statement) (*Result, 
 
 func (x *execution) checkWritable() error {
 	x.writer = &x.parsed
+	x.store.Attribute(x.client.Principal.Name, operationOf(x.parsed.Statement))
 	if x.txn.readOnly {
 		return sqlerr.New(sqlerr.ReadOnlyTransaction, "cannot write in a read-only transaction")
 	}
@@ -186,6 +187,12 @@ func (x *execution) runChange(ctx context.Context, statement ast.Statement) (*Re
 		return done("ALTER DEFAULT PRIVILEGES"), x.alterDefaultPrivileges(statement)
 	case *ast.Comment:
 		return done("COMMENT"), x.comment(statement)
+	case *ast.Restore:
+		return done("RESTORE"), x.restore(ctx, statement)
+	case *ast.Undrop:
+		return done("UNDROP"), x.undrop(statement)
+	case *ast.Purge:
+		return done("PURGE"), x.purge(statement.Table)
 	case *ast.Repair:
 		return done("MSCK"), x.repair(statement)
 	}

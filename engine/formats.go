@@ -196,7 +196,7 @@ func checkStorage(table *metastore.Table, partition metastore.Partition) error {
 		storage.StoredAs = storedAsText
 	}
 	_, err := formatOf(storage)
-	return err
+	return cmp.Or(err, checkRetention(table))
 }
 
 // checkWritesDeclaredFormat keeps Parquet out of a folder that others read as another format. An external table that was

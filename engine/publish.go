@@ -46,11 +46,6 @@ func partFileName(index int) string { return fmt.Sprintf("%06d_0", index) }
 
 func isTrue(value string) bool { return strings.EqualFold(value, "true") }
 
-// skipsTrash reports whether a table's old files are deleted for good.
-func skipsTrash(table *metastore.Table) bool {
-	return table.Shadows != "" || isTrue(table.Properties["auto.purge"]) || isTrue(table.Properties["skip.trash"])
-}
-
 func (x *execution) changePartition(ctx context.Context, table *metastore.Table, change *partitionChange) error {
 	present, err := x.store.Partition(table, change.partition.Name)
 	if err != nil {
@@ -65,20 +60,24 @@ func (x *execution) changePartition(ctx context.Context, table *metastore.Table,
 	if change.overwrite || change.replaced != nil {
 		overwrite, replaced := change.overwrite, change.replaced
 		doomed := func(file metastore.File) bool { return overwrite || replaced[file.Content.Identity()] }
-		if err := x.store.RemoveFiles(table, change.partition, doomed, skipsTrash(table)); err != nil {
+		if err := x.store.RemoveFiles(table, change.partition, doomed); err != nil {
 			return err
 		}
 	}
 	if !change.overwrite {
-		// Otherwise the thousandth append would have to try a thousand names.
-		suffix := "_" + strings.ToLower(rand.Text()[:8])
-		for i, file := range change.added {
-			if !file.Foreign {
-				change.added[i].Name = strings.Replace(file.Name, "_0", "_0"+suffix, 1)
-			}
-		}
+		makeNamesUnique(change.added)
 	}
 	return x.store.Append(table, change.partition, change.added)
+}
+
+// makeNamesUnique spares the thousandth append from trying a thousand names.
+func makeNamesUnique(added []metastore.NewFile) {
+	suffix := "_" + strings.ToLower(rand.Text()[:8])
+	for i, file := range added {
+		if !file.Foreign {
+			added[i].Name = strings.Replace(file.Name, "_0", "_0"+suffix, 1)
+		}
+	}
 }
 
 // changeFolder changes a partition that is whatever its folder holds.
@@ -102,7 +101,7 @@ func (x *execution) changeFolder(ctx context.Context, table *metastore.Table, ch
 	if storage.OnDisk(folder) {
 		return x.changeDiskFolder(ctx, table, folder, change)
 	}
-	return x.changeDFSFolder(folder, change, skipsTrash(table))
+	return x.changeDFSFolder(folder, change, table.SkipsTrash())
 }
 
 // adoptTableFormat keeps a folder from holding files of two formats: a job writes in the table's.

@@ -30,6 +30,8 @@ func (x *execution) showObjects(ctx context.Context, show *ast.Show) (*Result, e
 		return x.showTables(show)
 	case ast.ShowFunctions:
 		return x.showFunctions(show.Pattern)
+	case ast.ShowHistory:
+		return x.showHistory(show.Name)
 	case ast.ShowCreateSchema:
 		schema, err := x.schemaNamed(show.Name.Last())
 		if err != nil {

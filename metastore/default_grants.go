@@ -44,7 +44,7 @@ func (t *Txn) DefaultGrants() (DefaultGrants, error) {
 // PutDefaultGrants replaces the defaults that hold in every schema.
 func (t *Txn) PutDefaultGrants(grants DefaultGrants) error {
 	value := encode(&globalDefaults{grants})
-	return t.record(change{"default privileges", t.unchanged(defaultsKey), func(w *writer) error {
+	return t.record(change{subject: "default privileges", requires: t.unchanged(defaultsKey), apply: func(w *writer) error {
 		w.Put(defaultsKey, value)
 		return nil
 	}})

@@ -21,11 +21,13 @@ func (t *Txn) Partition(table *Table, name string) (*Partition, error) {
 }
 
 // Partitions lists a table's partitions by name.
-func (t *Txn) Partitions(table *Table) ([]Partition, error) {
+func (t *Txn) Partitions(table *Table) ([]Partition, error) { return partitionsOf(t.State(), table) }
+
+func partitionsOf(state journal.Reader, table *Table) ([]Partition, error) {
 	if len(table.PartitionBy) == 0 {
 		return []Partition{{}}, nil
 	}
-	return loadAll[Partition](t.State(), table.partitionKey(""))
+	return loadAll[Partition](state, table.partitionKey(""))
 }
 
 // Files lists a tracked partition's files, oldest first.
@@ -33,17 +35,15 @@ func (t *Txn) Files(table *Table, partition string) ([]File, error) {
 	return loadAll[File](t.State(), table.filesKey(partition))
 }
 
-func (t *Txn) partitionUnchanged(table *Table, name string) []journal.Condition {
-	return append(t.unchanged(table.partitionKey(name)), t.snapshot.View.PrefixUnchanged(table.filesKey(name)))
-}
-
-// RequirePartition makes the commit fail if another transaction changes the partition or its list of files.
+// RequirePartition makes the commit fail if another transaction changes the partition or its rows.
 func (t *Txn) RequirePartition(table *Table, name string) error {
 	subject := table.subject()
 	if name != "" {
 		subject = "partition " + name + " of " + subject
 	}
-	return t.record(change{subject: subject, requires: t.partitionUnchanged(table, name)})
+	t.noteOrigin(table)
+	requires := append(t.partitionUnchanged(table, name), t.unchanged(t.origins[table.ID].key())...)
+	return t.record(change{subject: subject, requires: requires, reads: &partitionID{table.ID, name}})
 }
 
 // PutPartition adds a partition, or replaces its definition. One that stops being tracked must have no files.
@@ -52,26 +52,36 @@ func (t *Txn) PutPartition(table *Table, partition Partition) error {
 }
 
 func (w *writer) putPartition(table *Table, partition Partition) error {
-	w.Put(table.partitionKey(partition.Name), encode(partition))
+	w.set(table, table.partitionKey(partition.Name), encode(partition))
 	if !table.Tracks(partition) {
 		return nil
 	}
 	return w.folders().Mkdirs(table.Folder(partition))
 }
 
-// DropPartition drops a partition. A tracked one's folder goes to the trash or, with purge, for good.
+// DropPartition drops a partition. With purge, it leaves the table's earlier versions too.
 func (t *Txn) DropPartition(table *Table, partition Partition, purge bool) error {
 	return t.changeTable(table, func(w *writer) error {
-		w.Delete(table.partitionKey(partition.Name))
-		w.deleteAll(table.filesKey(partition.Name))
+		if w.dropPartition(table, partition.Name); purge {
+			if err := w.purgePartition(table, partition.Name); err != nil {
+				return err
+			}
+		}
 		if !table.Tracks(partition) {
 			return nil
 		}
-		if err := w.folders().Discard(table.Folder(partition), purge); err != nil {
+		if err := w.folders().Remove(table.Folder(partition), true); err != nil {
 			return err
 		}
 		return w.pruneFolders(table, partition)
 	}, t.partitionUnchanged(table, partition.Name)...)
+}
+
+func (w *writer) dropPartition(table *Table, name string) {
+	w.set(table, table.partitionKey(name), nil)
+	w.clear(table, table.filesKey(name))
+	w.Delete(table.editKey(name))
+	w.Delete(table.ID.key(untidyPrefix) + name)
 }
 
 // pruneFolders removes the folders above a partition that has gone, as far as they are empty.
@@ -89,21 +99,21 @@ func (w *writer) pruneFolders(table *Table, partition Partition) error {
 // MovePartition makes a partition another one, which is free, of the same table or of one with the same columns. Both are
 // tracked, or neither is.
 func (t *Txn) MovePartition(source *Table, from Partition, target *Table, to Partition) error {
+	t.noteOrigin(target)
 	requires := append(t.partitionUnchanged(source, from.Name), t.partitionUnchanged(target, to.Name)...)
 	return t.changeTable(source, func(w *writer) error {
 		files, err := loadAll[File](w, source.filesKey(from.Name))
 		if err != nil {
 			return err
 		}
-		w.Delete(source.partitionKey(from.Name))
-		w.deleteAll(source.filesKey(from.Name))
-		w.Put(target.partitionKey(to.Name), encode(to))
+		w.dropPartition(source, from.Name)
+		w.set(target, target.partitionKey(to.Name), encode(to))
 		w.stamp(target.ID)
 		for _, file := range files {
 			if source.ID != target.ID {
 				file = file.movedBetween(source, target)
 			}
-			w.Put(target.filesKey(to.Name)+file.Key, encode(file))
+			w.set(target, target.filesKey(to.Name)+file.Key, encode(file))
 		}
 		if !source.Tracks(from) || source.Folder(from) == target.Folder(to) {
 			return nil
@@ -140,7 +150,7 @@ type NewFile struct {
 // Append adds files to a partition, and adds the partition if it is new. Only a tracked one takes files. Appends do not
 // conflict with each other.
 func (t *Txn) Append(table *Table, partition Partition, files []NewFile) error {
-	batch := fmt.Sprintf("%016x%s", time.Now().UnixMicro(), rand.Text()[:8])
+	batch := fmt.Sprintf("%016x%s", time.Now().UnixMicro(), newBatchName())
 	for i := range files {
 		files[i].Key = fmt.Sprintf("%s%06x", batch, i)
 		if files[i].Receipt != nil {
@@ -154,15 +164,29 @@ func (t *Txn) Append(table *Table, partition Partition, files []NewFile) error {
 		if err := w.ensurePartition(table, partition); err != nil {
 			return err
 		}
-		for _, file := range files {
-			var err error
-			if file.Name, err = w.placeFile(table.Folder(partition), file); err != nil {
-				return err
-			}
-			w.Put(table.filesKey(partition.Name)+file.Key, encode(file.File))
+		if len(files) > 0 {
+			w.markEdited(table, partition.Name)
 		}
-		return nil
+		return w.addFiles(table, partition.Name, files)
 	})
+}
+
+func newBatchName() string { return rand.Text()[:8] }
+
+func (w *writer) addFiles(table *Table, partition string, files []NewFile) (err error) {
+	for _, file := range files {
+		if file.Name, err = w.placeFile(table.Folder(Partition{Name: partition}), file); err != nil {
+			return err
+		}
+		w.set(table, table.filesKey(partition)+file.Key, encode(file.File))
+		w.markUntidy(table, partition, file.File)
+	}
+	return nil
+}
+
+func (w *writer) removeFile(table *Table, partition string, file File) error {
+	w.set(table, table.filesKey(partition)+file.Key, nil)
+	return w.folders().Remove(table.Folder(Partition{Name: partition})+"/"+file.Name, false)
 }
 
 func (w *writer) ensurePartition(table *Table, partition Partition) error {
@@ -221,9 +245,8 @@ func (e Editor) Place(folder string, file NewFile) (name string, err error) {
 	return name, e.move(file.Source, folder+"/"+name)
 }
 
-// RemoveFiles takes files out of a tracked partition, to the trash or, with purge, for good. The commit fails if another
-// transaction has changed the partition.
-func (t *Txn) RemoveFiles(table *Table, partition Partition, doomed func(File) bool, purge bool) error {
+// RemoveFiles takes files out of a tracked partition. The commit fails if another transaction has changed the partition.
+func (t *Txn) RemoveFiles(table *Table, partition Partition, doomed func(File) bool) error {
 	if err := t.RequirePartition(table, partition.Name); err != nil {
 		return err
 	}
@@ -231,8 +254,8 @@ func (t *Txn) RemoveFiles(table *Table, partition Partition, doomed func(File) b
 		files, err := loadAll[File](w, table.filesKey(partition.Name))
 		for i := 0; i < len(files) && err == nil; i++ {
 			if doomed(files[i]) {
-				w.Delete(table.filesKey(partition.Name) + files[i].Key)
-				err = w.folders().Discard(table.Folder(partition)+"/"+files[i].Name, purge)
+				w.markEdited(table, partition.Name)
+				err = w.removeFile(table, partition.Name, files[i])
 			}
 		}
 		return err

@@ -1,6 +1,7 @@
 package metastore
 
 import (
+	"bytes"
 	"fmt"
 	"maps"
 	"slices"
@@ -23,6 +24,12 @@ const (
 	partitionPrefix = "meta/partition/" // + table ID, partition name → Partition
 	filePrefix      = "meta/file/"      // + table ID, partition name, file key → File
 	folderPrefix    = "meta/folder/"    // + path + "/" → the name of the managed table that owns the folder
+	headPrefix      = "meta/head/"      // + table ID → its newest Version
+	versionPrefix   = "meta/version/"   // + table ID, number → Version
+	undoPrefix      = "meta/undo/"      // + table ID, number → undo
+	droppedPrefix   = "meta/dropped/"   // + table ID → Dropped
+	editPrefix      = "meta/edit/"      // + table ID, partition name; written by every change to the partition's rows
+	untidyPrefix    = "meta/untidy/"    // + table ID, partition name; present while it may have files to merge
 	end             = "\x00"
 )
 
@@ -181,6 +188,9 @@ func (t *Table) Clone() *Table {
 	return &clone
 }
 
+// SameDefinition reports whether two definitions would be stored alike.
+func SameDefinition(a, b *Table) bool { return bytes.Equal(encode(a), encode(b)) }
+
 // Folder is where a partition's files are.
 func (t *Table) Folder(p Partition) string {
 	switch {
@@ -203,6 +213,7 @@ func (id ID) key(prefix string) string { return fmt.Sprintf("%s%08x%s", prefix, 
 
 func (t *Table) key() string                      { return tableKey(t.Schema, t.Name) }
 func (t *Table) partitionKey(name string) string  { return t.ID.key(partitionPrefix) + name }
+func (t *Table) editKey(partition string) string  { return t.ID.key(editPrefix) + partition }
 func (t *Table) filesKey(partition string) string { return t.ID.key(filePrefix) + partition + end }
 
 func encode[T any](record T) []byte { return append([]byte{formatVersion}, codec.Encode(record)...) }

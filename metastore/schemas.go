@@ -60,7 +60,7 @@ func (t *Txn) Schemas() ([]*Schema, error) {
 // PutSchema creates a schema, or replaces its definition.
 func (t *Txn) PutSchema(schema *Schema) error {
 	key, value := schemaPrefix+schema.Name, encode(schema)
-	return t.record(change{"schema " + schema.Name, t.unchanged(key, schema.ID.key(stampPrefix)), func(w *writer) error {
+	return t.record(change{subject: "schema " + schema.Name, requires: t.unchanged(key, schema.ID.key(stampPrefix)), apply: func(w *writer) error {
 		w.Put(key, value)
 		w.stamp(schema.ID)
 		return nil
@@ -71,7 +71,7 @@ func (t *Txn) PutSchema(schema *Schema) error {
 func (t *Txn) DropSchema(schema *Schema) error {
 	key := schemaPrefix + schema.Name
 	requires := append(t.unchanged(key), t.snapshot.View.PrefixUnchanged(tableKey(schema.Name, "")))
-	return t.record(change{"schema " + schema.Name, requires, func(w *writer) error {
+	return t.record(change{subject: "schema " + schema.Name, requires: requires, apply: func(w *writer) error {
 		w.Delete(key)
 		w.Delete(schema.ID.key(stampPrefix))
 		if !dfs.Within(schema.Location, Warehouse) || schema.Location == Warehouse {
@@ -98,7 +98,7 @@ func (t *Txn) Macros() ([]*Macro, error) { return loadAll[*Macro](t.State(), mac
 // PutMacro stores a macro under a name, or drops the name's macro if given nil.
 func (t *Txn) PutMacro(name string, macro *Macro) error {
 	write := journal.Write{Key: macroPrefix + name, Value: encode(macro)}
-	return t.record(change{"macro " + name, t.unchanged(write.Key), func(w *writer) error {
+	return t.record(change{subject: "macro " + name, requires: t.unchanged(write.Key), apply: func(w *writer) error {
 		if macro == nil {
 			w.Delete(write.Key)
 		} else {
@@ -108,11 +108,15 @@ func (t *Txn) PutMacro(name string, macro *Macro) error {
 	}})
 }
 
+func (s *Schema) mentions(role string) bool {
+	return s.Owner == role || s.Grants[role] != 0 || s.Defaults.mentions(role)
+}
+
 // MentionOf names some object that a role owns or has a grant on, or is "".
 func MentionOf(state journal.Reader, role string) (string, error) {
 	schemas, err := loadAll[Schema](state, schemaPrefix)
 	for _, schema := range schemas {
-		if schema.Owner == role || schema.Grants[role] != 0 || schema.Defaults.mentions(role) {
+		if schema.mentions(role) {
 			return "schema " + schema.Name, nil
 		}
 	}

@@ -2,6 +2,7 @@ package metastore
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -66,20 +67,23 @@ func (d *decodedTables) table(key string, value []byte) (*Table, error) {
 // Version differs between any two states of a table's definition, partitions and listed files.
 func (t *Txn) Version(table *Table) string {
 	stamp, _ := t.State().Get(table.ID.key(stampPrefix))
-	return string(stamp)
+	head, _ := t.State().Get(table.ID.key(headPrefix))
+	return string(stamp) + string(head)
 }
 
 func (t *Table) subject() string { return "table " + t.Name }
 
 // changeTable records a change that holds only if nobody has redefined the table.
 func (t *Txn) changeTable(table *Table, apply func(*writer) error, alsoRequires ...journal.Condition) error {
-	return t.record(change{table.subject(), append(t.unchanged(table.key()), alsoRequires...), func(w *writer) error {
+	t.noteOrigin(table)
+	return t.record(change{subject: table.subject(), requires: append(t.unchanged(table.key()), alsoRequires...), apply: func(w *writer) error {
+		w.touch(table)
 		w.stamp(table.ID)
 		return apply(w)
 	}})
 }
 
-// RequireContents makes the commit fail if another transaction changes the table in any way.
+// RequireContents makes the commit fail if another transaction changes the table's definition or rows.
 func (t *Txn) RequireContents(table *Table) error {
 	return t.record(change{subject: table.subject(), requires: t.unchanged(table.ID.key(stampPrefix))})
 }
@@ -101,17 +105,19 @@ func (t *Txn) FreeFolder(wanted string) (string, error) {
 // CreateTable adds a table or a view under a free name, in a schema that exists.
 func (t *Txn) CreateTable(table *Table) error {
 	requires := t.unchanged(schemaPrefix+table.Schema, table.ID.key(stampPrefix), folderKey(table.Location))
-	return t.changeTable(table, func(w *writer) error {
-		w.Put(table.key(), encode(table))
-		if !table.ownsFolder() {
-			return nil
-		}
-		if err := w.claimFolder(table); err != nil {
-			return err
-		}
-		const private = 0o700
-		return w.folders().MkdirsWithMode(table.Location, private)
-	}, requires...)
+	return t.changeTable(table, func(w *writer) error { return w.addTable(table) }, requires...)
+}
+
+func (w *writer) addTable(table *Table) error {
+	w.Put(table.key(), encode(table))
+	if !table.ownsFolder() {
+		return nil
+	}
+	if err := w.claimFolder(table); err != nil {
+		return err
+	}
+	const private = 0o700
+	return w.folders().MkdirsWithMode(table.Location, private)
 }
 
 // claimFolder guards a table's folder, and clears the way for it.
@@ -140,13 +146,14 @@ func (t *Txn) AlterTable(old, table *Table) error {
 	return t.changeTable(old, func(w *writer) error {
 		w.Delete(old.key())
 		w.Put(table.key(), encode(table))
-		if !old.ownsFolder() {
+		e := w.touch(table)
+		if e.replaced = cmp.Or(e.replaced, old); !old.ownsFolder() {
 			return nil
 		}
 		w.Delete(folderKey(old.Location))
 		switch {
 		case !table.ownsFolder():
-			w.deleteAll(table.ID.key(filePrefix))
+			w.clear(table, table.ID.key(filePrefix))
 		case table.Location != old.Location:
 			if err := w.claimFolder(table); err != nil {
 				return err
@@ -164,27 +171,6 @@ func (e Editor) move(from, to string) error {
 		return err
 	}
 	return e.Rename(from, to)
-}
-
-// DropTable drops a table or a view. A managed table's folder goes to the trash or, with purge, for good.
-func (t *Txn) DropTable(table *Table, purge bool) error {
-	return t.changeTable(table, func(w *writer) error {
-		w.Delete(table.key())
-		w.Delete(table.ID.key(stampPrefix))
-		w.deleteAll(table.ID.key(partitionPrefix))
-		w.deleteAll(table.ID.key(filePrefix))
-		if !table.ownsFolder() {
-			return nil
-		}
-		w.Delete(folderKey(table.Location))
-		return w.folders().Discard(table.Location, purge)
-	})
-}
-
-func (w *writer) deleteAll(prefix string) {
-	for key := range w.Scan(prefix) {
-		w.Delete(key)
-	}
 }
 
 func folderKey(folder string) string { return folderPrefix + folder + "/" }

@@ -3,10 +3,12 @@
 package metastore
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"io"
+	"time"
 
 	"skep/dfs"
 	"skep/internal/journal"
@@ -18,12 +20,18 @@ type Store struct {
 	journal *journal.Journal
 	fs      *dfs.FS
 	decoded decodedTables
+	// turns line up this master's commits to a table, which would otherwise race for its next version and start again.
+	turns [64]chan struct{}
 }
 
 // New opens the metastore, and has the DFS refuse changes to managed tables' folders.
 func New(j *journal.Journal, fs *dfs.FS) *Store {
 	fs.SetGuard(folderGuard{})
-	return &Store{journal: j, fs: fs}
+	s := &Store{journal: j, fs: fs}
+	for i := range s.turns {
+		s.turns[i] = make(chan struct{}, 1)
+	}
+	return s
 }
 
 // Txn is a snapshot with a private list of changes. It is for one goroutine, and must be committed or rolled back.
@@ -40,6 +48,9 @@ type Txn struct {
 	// receipts holds this transaction's new files, by the identity of their content.
 	receipts map[string][]byte
 	holders  int
+	// origins holds the tables that the transaction has changed or depends on, as it first saw them.
+	origins         map[ID]*Table
+	user, operation string
 }
 
 type change struct {
@@ -47,13 +58,36 @@ type change struct {
 	subject  string
 	requires []journal.Condition
 	apply    func(*writer) error
+	// reads is a partition whose files must be the snapshot's.
+	reads     *partitionID
+	operation string
 }
 
 // writer is where a change is applied: to the draft, or to the commit.
 type writer struct {
 	*journal.Txn
+	store   *Store
 	fs      *dfs.FS
 	isDraft bool
+	now     int64
+	// operation is that of the change being applied.
+	operation string
+	edits     map[ID]*edit
+	untidy    map[string]bool
+}
+
+func (s *Store) writer(txn *journal.Txn, isDraft bool) *writer {
+	return &writer{Txn: txn, store: s, fs: s.fs, isDraft: isDraft, now: time.Now().UnixMicro(), untidy: map[string]bool{}}
+}
+
+// Attribute says who makes the changes that follow, and by what operation, for the tables' history.
+func (t *Txn) Attribute(user, operation string) { t.user, t.operation = user, operation }
+
+func (t *Txn) noteOrigin(table *Table) {
+	if t.origins == nil {
+		t.origins = map[ID]*Table{}
+	}
+	t.origins[table.ID] = cmp.Or(t.origins[table.ID], table)
 }
 
 // Begin starts a transaction that sees every acknowledged commit.
@@ -77,11 +111,12 @@ func (t *Txn) record(c change) error {
 	if t.draft == nil {
 		t.draft = t.snapshot.View.Begin()
 	}
+	c.operation = cmp.Or(c.operation, t.operation)
 	t.changes = append(t.changes, c)
 	if c.apply == nil {
 		return nil
 	}
-	return c.apply(&writer{t.draft, t.store.fs, true})
+	return c.apply(t.store.writer(t.draft, true))
 }
 
 // Carry adds another package's writes to the transaction. apply runs now, and again on the newest state at the commit.
@@ -127,6 +162,21 @@ func (t *Txn) Commit(ctx context.Context) error {
 	if len(t.changes) == 0 {
 		return nil
 	}
+	var wanted [len(t.store.turns)]bool
+	for id := range t.origins {
+		wanted[int(id)%len(wanted)] = true
+	}
+	for i, turn := range &t.store.turns {
+		if !wanted[i] {
+			continue
+		}
+		select {
+		case turn <- struct{}{}:
+			defer func() { <-turn }()
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
 	return t.store.journal.Update(ctx, t.replay)
 }
 
@@ -143,11 +193,15 @@ func (t *Txn) replay(txn *journal.Txn) error {
 			txn.Require(required)
 		}
 	}
-	w := &writer{Txn: txn, fs: t.store.fs}
+	w := t.store.writer(txn, false)
+	if err := t.rewindCompactions(w); err != nil {
+		return err
+	}
 	for _, c := range t.changes {
 		if c.apply == nil {
 			continue
 		}
+		w.operation = c.operation
 		// It worked on the draft, so a path that is now missing or taken is another's doing.
 		if err := c.apply(w); errors.Is(err, dfs.ErrNotFound) || errors.Is(err, dfs.ErrExists) {
 			return Conflict(c.subject)
@@ -155,7 +209,7 @@ func (t *Txn) replay(txn *journal.Txn) error {
 			return err
 		}
 	}
-	return nil
+	return w.recordVersions(t.user)
 }
 
 // Rollback ends the transaction, and gives up the files that it has not published. It does nothing after Commit.

@@ -62,7 +62,7 @@ func Start(ctx context.Context, settings Config) (*Server, error) {
 		settings.Logger = slog.New(slog.DiscardHandler)
 	}
 	s := &Server{config: settings}
-	steps := []func(context.Context) error{s.startNode, s.openEngine, s.openTools, s.ensureAdministrator, s.listen}
+	steps := []func(context.Context) error{s.startNode, s.openEngine, s.openTools, s.ensureAdministrator, s.startUpkeep, s.listen}
 	if !settings.Role.Is(config.Master) {
 		steps = []func(context.Context) error{s.startNode, s.listenAsWorker}
 	}

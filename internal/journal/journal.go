@@ -242,3 +242,6 @@ func (j *Journal) committedIndex() (Index, error) {
 	j.readPoint.Store(new(point))
 	return point.batch, nil
 }
+
+// RestoredKey is written by a restore from a backup, before the new cluster first serves. Whoever must react deletes it.
+const RestoredKey = "restored"

@@ -28,6 +28,9 @@ func (b *Binder) lookUp(name ast.ObjectName) *catalog.Table {
 }
 
 func (b *Binder) table(reference *ast.Table) relation {
+	if reference.AsOf != nil {
+		return b.earlier(reference)
+	}
 	for common := b.commons; common != nil && len(reference.Parts) == 1; common = common.next {
 		if common.name == reference.Parts[0] {
 			return common.read()

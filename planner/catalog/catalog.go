@@ -40,6 +40,23 @@ type Table struct {
 	// Rows lists a system table. It may leave out the rows that differ from equal. The planner does not change them.
 	Rows     func(ctx context.Context, equal Equal) ([][]types.Value, error)
 	Contents func(ctx context.Context) (*Contents, error)
+
+	// AsOf gives an earlier version. It is nil if the table keeps none.
+	AsOf func(Moment) (*Table, error)
+}
+
+// Moment is a time, or the number of a version.
+type Moment struct {
+	ByTime bool
+	Value  types.Value
+}
+
+// Type is that of the Value.
+func (m Moment) Type() types.Type {
+	if m.ByTime {
+		return types.TimestampTZ
+	}
+	return types.BigInt
 }
 
 // Equal gives some columns, by name, the one value that a query wants of them.

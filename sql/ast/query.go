@@ -133,6 +133,7 @@ func (n ObjectName) Last() string { return n.Parts[len(n.Parts)-1] }
 // Table names a table, a view or a common table.
 type Table struct {
 	ObjectName
+	AsOf   *AsOf
 	Alias  Alias
 	Sample *Sample
 }

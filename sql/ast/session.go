@@ -35,6 +35,7 @@ const (
 	ShowCreateTable
 	ShowCreateSchema
 	ShowFunctions
+	ShowHistory
 )
 
 // Show is SHOW.

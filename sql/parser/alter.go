@@ -35,6 +35,9 @@ func (p *parser) alter(at ast.At) ast.Statement {
 		return &ast.Repair{At: at, Table: alter.Name, Add: true}
 	}
 	alter.Partition = p.partitionSpec()
+	if p.accept("execute", "rollback") {
+		return p.executeRollback(alter)
+	}
 	alter.Actions = list(p, p.alterAction)
 	return alter
 }

@@ -151,10 +151,7 @@ func (p *parser) tableTerm() ast.Source {
 	if p.at("(") {
 		p.unsupported("overriding table properties in FROM")
 	}
-	if p.at("for", "system_time") || p.at("for", "system_version") {
-		p.unsupported("reading an earlier version of a table")
-	}
-	table := &ast.Table{ObjectName: name, Sample: p.sample(), Alias: p.alias()}
+	table := &ast.Table{ObjectName: name, AsOf: p.asOf(), Sample: p.sample(), Alias: p.alias()}
 	if table.Sample == nil {
 		table.Sample = p.sample()
 	}

@@ -25,6 +25,10 @@ func (p *parser) show(at ast.At) ast.Statement {
 		}
 		show.Name.Parts = append(p.container().Parts, show.Name.Parts...)
 		show.Pattern = p.pattern()
+	case p.accept("history"):
+		p.acceptAny("for", "from")
+		p.accept("table")
+		show.Kind, show.Name = ast.ShowHistory, p.objectName()
 	case p.accept("partitions"):
 		p.showPartitions(show)
 	case p.accept("tblproperties"):

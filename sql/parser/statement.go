@@ -61,6 +61,12 @@ func (p *parser) statementRule() func(ast.At) ast.Statement {
 		return p.load
 	case "truncate":
 		return p.truncate
+	case "restore":
+		return p.restore
+	case "undrop":
+		return p.undrop
+	case "purge":
+		return p.purge
 	case "msck":
 		return p.repair
 	case "analyze", "analyse":
