@@ -99,8 +99,11 @@ func (w *writer) pruneFolders(table *Table, partition Partition) error {
 // MovePartition makes a partition another one, which is free, of the same table or of one with the same columns. Both are
 // tracked, or neither is.
 func (t *Txn) MovePartition(source *Table, from Partition, target *Table, to Partition) error {
+	if err := t.RequirePartition(source, from.Name); err != nil {
+		return err
+	}
 	t.noteOrigin(target)
-	requires := append(t.partitionUnchanged(source, from.Name), t.partitionUnchanged(target, to.Name)...)
+	requires := t.partitionUnchanged(target, to.Name)
 	return t.changeTable(source, func(w *writer) error {
 		files, err := loadAll[File](w, source.filesKey(from.Name))
 		if err != nil {
