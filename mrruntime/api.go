@@ -24,6 +24,8 @@ type JobSpec struct {
 	Kind string
 	// Payload reaches the Kind once on each worker.
 	Payload []byte
+	// MemoryShare is the part of the workers' memory that the job is expected to want. It waits its turn for that.
+	MemoryShare float64
 	// ShuffleToFiles sends all output to files, as a shortage of memory would.
 	ShuffleToFiles bool
 	// FailFirstAttempts fails each task's first attempt after it has run, to exercise recovery.

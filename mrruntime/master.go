@@ -214,6 +214,7 @@ func (m *Master) Start(ctx context.Context, spec JobSpec) (Job, error) {
 	if err != nil {
 		return nil, err
 	}
+	scheduled.MemoryShare = spec.MemoryShare
 	j := &job{master: m, spec: spec, kind: kind, ctx: ctx, scheduled: scheduled, attempts: map[schedule.AttemptID]*attempt{}}
 	j.changed.L = &m.mu
 	j.stopWatching = context.AfterFunc(ctx, func() { j.fail(ctx.Err()) })

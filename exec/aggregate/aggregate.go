@@ -61,6 +61,8 @@ type Function struct {
 	// Types gives the types to which the arguments are cast, and the result's.
 	Types func(args []function.Arg, d *dialect.Features) ([]types.Type, types.Type, error)
 	New   func(args []function.Arg, result types.Type) Accumulator
+	// distinct functions see each value of a group once.
+	distinct bool
 }
 
 var (

@@ -11,7 +11,7 @@ import (
 // NewCall makes the state of a call, with its DISTINCT and FILTER. Update takes the values of Inputs.
 func NewCall(call plan.AggregateCall) Accumulator {
 	inner := New(call.Func, plan.Describe(call.Args), call.Type)
-	if !call.Distinct && call.Filter == nil {
+	if call.Distinct = call.Distinct || byID[call.Func].distinct; !call.Distinct && call.Filter == nil {
 		return inner
 	}
 	picky := &selective{Accumulator: inner, filtered: call.Filter != nil, picked: vector.NewBatch(plan.TypesOf(call.Args))}

@@ -2,6 +2,7 @@ package aggregate
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 
 	"skep/exec/function"
@@ -19,7 +20,33 @@ func init() {
 		extremeOf("bool_and", []string{"bool_and", "every"}, -1, "bool_and(b)", "Whether all values are true.",
 			"SELECT bool_and(x > 1)"+numbers, "false", booleanType),
 		extremeOf("bool_or", nil, 1, "bool_or(b)", "Whether any value is true.", "SELECT bool_or(x > 1)"+numbers, "true", booleanType),
+		atExtreme("min_by", -1, "x in a row with the least y.", "SELECT min_by(y, x)"+numbers, "a"),
+		atExtreme("max_by", 1, "x in a row with the greatest y.", "SELECT max_by(y, x)"+numbers, "c"),
+		bitwise("bit_and", "The bits that every value has.", "2", -1, func(a, b int64) int64 { return a & b }),
+		bitwise("bit_or", "The bits that any value has.", "7", 0, func(a, b int64) int64 { return a | b }),
+		bitwise("bit_xor", "The bits that an odd number of values have.", "5", 0, func(a, b int64) int64 { return a ^ b }),
 	)
+}
+
+func atExtreme(name string, direction int, summary, example, result string) *Function {
+	return &Function{
+		ID: function.ID(name), Usage: name + "(x, y)", Summary: summary, Example: example, Result: result, MinArgs: 2, MaxArgs: 2, Types: sameType,
+		New: func(args []function.Arg, _ types.Type) Accumulator { return newExtreme(direction, typesOf(args)...) },
+	}
+}
+
+func bitwise(name, summary, result string, start int64, fold func(a, b int64) int64) *Function {
+	return &Function{
+		ID: function.ID(name), Usage: name + "(n)", Summary: summary, Example: "SELECT " + name + "(n) FROM (VALUES (6), (3)) t(n)", Result: result,
+		MinArgs: 1, MaxArgs: 1,
+		Types: func(args []function.Arg, d *dialect.Features) ([]types.Type, types.Type, error) {
+			if !args[0].Type.IsInteger() {
+				return nil, types.Type{}, fmt.Errorf("%s is not an integer", args[0].Type)
+			}
+			return sameType(args, d)
+		},
+		New: func(_ []function.Arg, t types.Type) Accumulator { return &intExtreme{t: t, start: start, fold: fold} },
+	}
 }
 
 func sameType(args []function.Arg, _ *dialect.Features) ([]types.Type, types.Type, error) {
@@ -37,17 +64,19 @@ func extremeOf(id function.ID, names []string, direction int, usage, summary, ex
 		ID: id, Names: names, Usage: usage, Summary: summary, Example: example, Result: result, MinArgs: 1, MaxArgs: 1, Types: typing,
 		New: func(_ []function.Arg, t types.Type) Accumulator {
 			if t.Layout() == types.LayoutInt && !t.MayBeWide() {
-				return &intExtreme{t: t, flip: -int64(vector.Bit(direction < 0))}
+				return &intExtreme{t: t, start: math.MinInt64, flip: -int64(vector.Bit(direction < 0))}
 			}
-			return &extreme{direction: direction, pool: vector.Of(t, types.NullValue)}
+			return newExtreme(direction, t)
 		},
 	}
 }
 
 // intExtreme keeps the greatest value; for a minimum, flip complements the values, which reverses their order.
 type intExtreme struct {
-	t        types.Type
-	flip     int64
+	t           types.Type
+	flip, start int64
+	// fold, if set, takes the place of the maximum.
+	fold     func(a, b int64) int64
 	best     []int64
 	presence presence
 }
@@ -57,7 +86,7 @@ func (e *intExtreme) Grow(groups int) {
 	old := len(e.best)
 	e.best = grow(e.best, groups)
 	for group := old; group < groups; group++ {
-		e.best[group] = math.MinInt64
+		e.best[group] = e.start
 	}
 }
 
@@ -68,6 +97,14 @@ func (e *intExtreme) Update(groups []int32, args *vector.Batch) error {
 	column := args.Columns[0]
 	e.presence.note(groups, column)
 	best, flip := e.best, e.flip
+	if e.fold != nil {
+		for row, value := range column.Ints {
+			if group := groupOf(groups, row); !column.IsNull(row) {
+				best[group] = e.fold(best[group], value)
+			}
+		}
+		return nil
+	}
 	for row, value := range column.Ints {
 		if group := groupOf(groups, row); !column.IsNull(row) {
 			best[group] = max(best[group], value^flip)
@@ -90,24 +127,35 @@ func (e *intExtreme) Final(first int, out *vector.Vector) error {
 	return nil
 }
 
-// extreme works on any type. Each group points into a pool of the values that have been best, whose row 0 is NULL.
+// extreme works on any type. Each group points into a pool of the rows that have been best by their last column. Row 0 of
+// the pool is NULLs, and the result is the first column.
 type extreme struct {
 	direction int
-	pool      *vector.Vector
+	pool      *vector.Batch
 	best      []int32
+}
+
+func newExtreme(direction int, columns ...types.Type) *extreme {
+	e := &extreme{direction: direction, pool: &vector.Batch{Len: 1}}
+	for _, t := range columns {
+		e.pool.Columns = append(e.pool.Columns, vector.Of(t, types.NullValue))
+	}
+	return e
 }
 
 func (e *extreme) Grow(groups int)          { e.best = grow(e.best, groups) }
 func (e *extreme) Size() int64              { return e.pool.Size() + 4*int64(cap(e.best)) }
-func (e *extreme) StateTypes() []types.Type { return []types.Type{e.pool.Type} }
+func (e *extreme) StateTypes() []types.Type { return e.pool.Types() }
 
 func (e *extreme) Update(groups []int32, args *vector.Batch) error {
-	column := args.Columns[0]
-	for row := range column.Len {
+	column, kept := args.Columns[len(args.Columns)-1], e.pool.Columns[len(args.Columns)-1]
+	for row := range args.Len {
 		best := &e.best[groupOf(groups, row)]
-		if !column.IsNull(row) && (*best == 0 || e.compare(column, row, int(*best))*e.direction > 0) {
-			*best = int32(e.pool.Len)
-			e.pool.AppendRange(column, row, row+1)
+		if !column.IsNull(row) && (*best == 0 || compare(column, row, kept, int(*best))*e.direction > 0) {
+			*best, e.pool.Len = int32(e.pool.Len), e.pool.Len+1
+			for c, pooled := range e.pool.Columns {
+				pooled.AppendRange(args.Columns[c], row, row+1)
+			}
 		}
 	}
 	if e.pool.Len > 2*len(e.best)+vector.BatchSize {
@@ -116,15 +164,15 @@ func (e *extreme) Update(groups []int32, args *vector.Batch) error {
 	return nil
 }
 
-func (e *extreme) compare(column *vector.Vector, row, best int) int {
-	if column.Ints != nil && column.Highs == nil && e.pool.Highs == nil {
-		return cmp.Compare(column.Ints[row], e.pool.Ints[best])
+func compare(a *vector.Vector, i int, b *vector.Vector, j int) int {
+	if a.Ints != nil && a.Highs == nil && b.Highs == nil {
+		return cmp.Compare(a.Ints[i], b.Ints[j])
 	}
-	return vector.Compare(column, row, e.pool, best)
+	return vector.Compare(a, i, b, j)
 }
 
 func (e *extreme) dropBeaten() {
-	kept := vector.Of(e.pool.Type, types.NullValue)
+	kept := newExtreme(0, e.pool.Types()...).pool
 	kept.AppendRows(e.pool, e.best)
 	for group, best := range e.best {
 		e.best[group] = int32((group + 1) * vector.Bit(best != 0))
@@ -136,8 +184,10 @@ func (e *extreme) Merge(groups []int32, state *vector.Batch) error { return e.Up
 
 func (e *extreme) State(first int, out []*vector.Vector) {
 	rows := e.best[first : first+out[0].Len]
-	out[0].Reset(0)
-	out[0].AppendRows(e.pool, rows)
+	for c, column := range out {
+		column.Reset(0)
+		column.AppendRows(e.pool.Columns[c], rows)
+	}
 }
 
 func (e *extreme) Final(first int, out *vector.Vector) error {

@@ -7,6 +7,7 @@ import (
 
 	"skep/exec/keys"
 	"skep/exec/operator"
+	"skep/exec/order"
 	"skep/exec/plan"
 	"skep/exec/vector"
 	"skep/internal/memory"
@@ -43,21 +44,20 @@ type writer struct {
 	blockBytes int64
 	account    *memory.Account
 	open       []*vector.Batch
-	// turn is the partition that gets the next block, unless rows are hashed.
+	// turn is the partition that gets the next block, unless keys decide.
 	turn int
 
-	hashed bool
-	// rotation picks other bits of the hash than those that brought the rows to this task.
-	rotation int
-	keys     operator.Picker
-	hashes   []uint64
-	rows     [][]int32
+	// place, unless it is nil, sets each row's partition from its keys.
+	place  func(keys *vector.Batch, partitions []int32) error
+	keys   operator.Picker
+	places []int32
+	rows   [][]int32
 }
 
-func newWriter(task *operator.Task, hashKeys []plan.Column, partitions int, send Send) *writer {
+func newWriter(task *operator.Task, keys []plan.Column, partitions int, send Send) *writer {
 	w := &writer{
 		send: send, account: task.Account("a shuffle"), open: make([]*vector.Batch, partitions), turn: task.Env.Task % partitions,
-		hashed: len(hashKeys) > 0 && partitions > 1, keys: operator.NewPicker(hashKeys), rows: make([][]int32, partitions),
+		keys: operator.NewPicker(keys), rows: make([][]int32, partitions),
 	}
 	if !task.ForceSpill {
 		w.blockBytes = max(min(task.Share()/8/int64(partitions), maxBlockBytes), minBlockBytes)
@@ -65,27 +65,69 @@ func newWriter(task *operator.Task, hashKeys []plan.Column, partitions int, send
 	return w
 }
 
+// newHasher rotates the hash, to pick other bits of it than those that brought the rows to this task.
+func newHasher(task *operator.Task, hashKeys []plan.Column, partitions, rotation int, send Send) *writer {
+	w := newWriter(task, hashKeys, partitions, send)
+	var hashes []uint64
+	if len(hashKeys) > 0 && partitions > 1 {
+		w.place = func(in *vector.Batch, places []int32) error {
+			hashes = keys.Hash(hashes, in.Columns, in.Len)
+			for row, hash := range hashes {
+				places[row] = int32(keys.Partition(bits.RotateLeft64(hash, rotation), partitions))
+			}
+			return nil
+		}
+	}
+	return w
+}
+
 // NewWriter spreads rows over partitions: by the hash of keys, or if there are none by turns.
 func NewWriter(task *operator.Task, hashKeys []plan.Column, partitions int, send Send) operator.Operator {
-	return newWriter(task, hashKeys, partitions, send)
+	return newHasher(task, hashKeys, partitions, 0, send)
 }
 
 // NewSlicer is NewWriter for rows that a shuffle may have partitioned by the same keys already.
 func NewSlicer(task *operator.Task, hashKeys []plan.Column, partitions int, send Send) operator.Operator {
-	w := newWriter(task, hashKeys, partitions, send)
-	w.rotation = 16
+	return newHasher(task, hashKeys, partitions, 16, send)
+}
+
+// NewRanger gives each partition a range of an order. Every task must be shown the same sample of the keys.
+func NewRanger(task *operator.Task, by []plan.SortKey, readSample func(func(*vector.Batch) error) error, partitions int, send Send) operator.Operator {
+	columns := make([]plan.Column, len(by))
+	for i, key := range by {
+		columns[i] = key.Column
+	}
+	w := newWriter(task, columns, partitions, send)
+	var ranges *order.Ranges
+	w.place = func(in *vector.Batch, places []int32) (err error) {
+		if ranges == nil {
+			sample := vector.NewBatch(in.Types())
+			err = readSample(func(block *vector.Batch) error {
+				// Other tasks read the block too, so it is taken through a view.
+				return task.EmitAll(block, func(part *vector.Batch) error {
+					sample.Append(part)
+					return nil
+				})
+			})
+			ranges = order.NewRanges(sample, by, partitions)
+		}
+		ranges.Place(in, places)
+		return err
+	}
 	return w
 }
 
 func (w *writer) Push(in *vector.Batch) error {
-	if !w.hashed {
+	if w.place == nil {
 		partition := w.turn
 		w.block(partition, in).Keep(in, nil)
 		return w.sendIfFull(partition)
 	}
-	w.hashes = keys.Hash(w.hashes, w.keys.Pick(nil, in, nil), in.Len)
-	for row, hash := range w.hashes {
-		partition := keys.Partition(bits.RotateLeft64(hash, w.rotation), len(w.rows))
+	w.places = vector.Resize(w.places, in.Len)
+	if err := w.place(&vector.Batch{Len: in.Len, Columns: w.keys.Pick(nil, in, nil)}, w.places); err != nil {
+		return err
+	}
+	for row, partition := range w.places {
 		w.rows[partition] = append(w.rows[partition], int32(row))
 	}
 	for partition, rows := range w.rows {
@@ -116,7 +158,7 @@ func (w *writer) sendIfFull(partition int) error {
 	w.open[partition], w.turn = nil, (w.turn+1)%len(w.open)
 	w.account.Overdraw(full.Size() * int64(len(w.open)))
 	next := partition
-	if !w.hashed {
+	if w.place == nil {
 		next = w.turn
 	}
 	// Where one block filled, so will the next: give it its full size at once.

@@ -126,6 +126,8 @@ func (p *pipeline) newOperator(spec plan.Operator, emit operator.Emit) (operator
 		return operator.NewAggregate(&p.task, spec.Aggregate, emit)
 	case spec.Sort != nil:
 		return operator.NewSort(&p.task, spec.Sort, emit), nil
+	case spec.Sample != nil:
+		return operator.NewSample(&p.task, spec.Sample, emit), nil
 	case spec.Limit != nil:
 		return operator.NewLimit(spec.Limit, emit), nil
 	case spec.Generate != nil:
@@ -146,6 +148,8 @@ func (p *pipeline) newSink() operator.Operator {
 	switch sink := p.stage.Sink; {
 	case sink.Client:
 		return operator.Streaming(func(in *vector.Batch) error { return p.runtime.Send(exchange.Copy(in)) })
+	case sink.Exchange != nil && sink.Exchange.Order != nil:
+		return exchange.NewRanger(&p.task, sink.Exchange.Order, p.input(sink.Exchange.Sample), p.stage.Outputs[sink.Exchange.Output], p.output(sink.Exchange.Output))
 	case sink.Exchange != nil:
 		return exchange.NewWriter(&p.task, sink.Exchange.Keys, p.stage.Outputs[sink.Exchange.Output], p.output(sink.Exchange.Output))
 	case sink.Write != nil:

@@ -70,7 +70,7 @@ type stageRun struct {
 func Run(ctx context.Context, cluster mrruntime.Cluster, j *plan.Job, options Options, receive func(*vector.Batch) error) (*Result, error) {
 	env := options.Env
 	running, err := cluster.Start(ctx, mrruntime.JobSpec{
-		Name: options.Name, User: options.User, Queue: options.Queue, Kind: KindName,
+		Name: options.Name, User: options.User, Queue: options.Queue, Kind: KindName, MemoryShare: j.MemoryShare,
 		ShuffleToFiles: options.ShuffleToFiles, FailFirstAttempts: options.FailFirstAttempts,
 		Payload: codec.Encode(jobPayload{
 			Now: env.Now, TimeZone: env.TimeZone.String(), User: env.User, Schema: env.Schema,

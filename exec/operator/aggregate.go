@@ -1,6 +1,8 @@
 package operator
 
 import (
+	"cmp"
+
 	"skep/exec/aggregate"
 	"skep/exec/expr"
 	"skep/exec/keys"
@@ -142,7 +144,7 @@ func (a *aggregator) makeRoom() error {
 	}
 	switch {
 	case a.spec.Sorted:
-		return a.task.Demand(a.account, 2*size)
+		return a.shed(2 * size)
 	case a.grouper == nil || a.groupCount() == 0:
 		return nil
 	case a.spec.Phase == plan.Partial:
@@ -158,6 +160,27 @@ func (a *aggregator) makeRoom() error {
 		}
 	}
 	return a.drain(true, a.overflow.Push)
+}
+
+// shed moves the values of percentiles to the disk if they do not fit. Lists and strings must fit, since they are results.
+func (a *aggregator) shed(wanted int64) error {
+	if a.task.Fits(a.account, wanted) {
+		return nil
+	}
+	var kept int64
+	for _, accumulator := range a.accumulators {
+		err := aggregate.Shed(accumulator, func(columns []types.Type) aggregate.Overflow {
+			pages, keys := NewPages(a.task, columns), []plan.SortKey{{Column: 0}, {Column: 1}}
+			return sortedPages{pages: pages, Operator: NewSort(a.task, &plan.Sort{Keys: keys, Limit: plan.NoLimit}, func(rows *vector.Batch) error {
+				return cmp.Or(pages.Push(rows), pages.Overflow())
+			})}
+		})
+		if err != nil {
+			return err
+		}
+		kept += accumulator.Size()
+	}
+	return a.task.Demand(a.account, 2*kept)
 }
 
 func (a *aggregator) startOverflow() error {

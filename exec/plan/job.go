@@ -11,6 +11,8 @@ type Job struct {
 	Stages []*Stage
 	// Targets has an entry for each table or folder that the job writes.
 	Targets []Target
+	// MemoryShare is the part of the workers' memory that the job is expected to use, if it may.
+	MemoryShare float64
 	// Describe gives, for EXPLAIN, a line for each step of a stage: its source, each operator, and its sink.
 	Describe func(stage int) []string
 }
@@ -57,9 +59,13 @@ const (
 	Hash
 	// Spread sends each row to any one task.
 	Spread
+	// Range sends each task the rows that sort after those of the task before it.
+	Range
 )
 
-func (k EdgeKind) String() string { return [...]string{"gather", "broadcast", "hash", "spread"}[k] }
+func (k EdgeKind) String() string {
+	return [...]string{"gather", "broadcast", "hash", "spread", "range"}[k]
+}
 
 // Input is an edge into a stage.
 type Input struct {
@@ -127,6 +133,9 @@ type Exchange struct {
 	Output int
 	// Keys is empty unless rows are hashed.
 	Keys []Column
+	// Order is set for a range. Its bounds come from the input Sample, which has a column for each key.
+	Order  []SortKey `cbor:",omitempty"`
+	Sample int       `cbor:",omitempty"`
 }
 
 // Write stores rows in new files. The rows hold the stored columns, then the partition columns.

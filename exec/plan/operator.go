@@ -17,7 +17,11 @@ type Operator struct {
 	Window    *Window    `cbor:"7,keyasint,omitempty"`
 	Generate  *Generate  `cbor:"8,keyasint,omitempty"`
 	Transform *Transform `cbor:"9,keyasint,omitempty"`
+	Sample    *Sample    `cbor:"10,keyasint,omitempty"`
 }
+
+// Sample passes about one row in Every.
+type Sample struct{ Every int }
 
 // Filter keeps the Output columns of the rows for which Condition is true.
 type Filter struct {

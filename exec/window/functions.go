@@ -16,40 +16,40 @@ type Function struct {
 	minArgs, maxArgs     int
 	// A function either ranks rows, giving a result of its own type, or picks the row whose argument is its result.
 	result types.Type
-	rank   func(at place, args *vector.Batch, out *vector.Vector)
-	pick   func(among candidates, at place, frame span, n int64) (row int32, found bool)
+	rank   func(at *place, args *vector.Batch, out *vector.Vector)
+	pick   func(among *rowSet, at *place, frame span, n int64) (row int32, found bool)
 }
 
 // All lists the window functions.
 var All = []*Function{
 	{
 		Name: "row_number", Usage: "row_number()", Summary: "The row's place in its partition, from 1.", result: types.BigInt,
-		rank: func(at place, _ *vector.Batch, out *vector.Vector) {
-			out.Ints[at.row] = int64(at.row-at.partition.from) + 1
+		rank: func(at *place, _ *vector.Batch, out *vector.Vector) {
+			out.Ints[at.index] = int64(at.row-at.partition.from) + 1
 		},
 	},
 	{
 		Name: "rank", Usage: "rank()", Summary: "The place of the row's first peer.", result: types.BigInt,
-		rank: func(at place, _ *vector.Batch, out *vector.Vector) {
-			out.Ints[at.row] = int64(at.peers.from-at.partition.from) + 1
+		rank: func(at *place, _ *vector.Batch, out *vector.Vector) {
+			out.Ints[at.index] = int64(at.peers.from-at.partition.from) + 1
 		},
 	},
 	{
 		Name: "dense_rank", Usage: "dense_rank()", Summary: "The rank, without gaps.", result: types.BigInt,
-		rank: func(at place, _ *vector.Batch, out *vector.Vector) {
-			out.Ints[at.row] = int64(at.group-at.groups.from) + 1
+		rank: func(at *place, _ *vector.Batch, out *vector.Vector) {
+			out.Ints[at.index] = int64(at.group-at.groups.from) + 1
 		},
 	},
 	{
 		Name: "percent_rank", Usage: "percent_rank()", Summary: "(rank - 1) / (rows - 1).", result: types.Double,
-		rank: func(at place, _ *vector.Batch, out *vector.Vector) {
-			out.Floats[at.row] = float64(at.peers.from-at.partition.from) / float64(max(at.partition.len()-1, 1))
+		rank: func(at *place, _ *vector.Batch, out *vector.Vector) {
+			out.Floats[at.index] = float64(at.peers.from-at.partition.from) / float64(max(at.partition.len()-1, 1))
 		},
 	},
 	{
 		Name: "cume_dist", Usage: "cume_dist()", Summary: "The share of rows that come before this one or with it.", result: types.Double,
-		rank: func(at place, _ *vector.Batch, out *vector.Vector) {
-			out.Floats[at.row] = float64(at.peers.to-at.partition.from) / float64(at.partition.len())
+		rank: func(at *place, _ *vector.Batch, out *vector.Vector) {
+			out.Floats[at.index] = float64(at.peers.to-at.partition.from) / float64(at.partition.len())
 		},
 	},
 	{
@@ -58,42 +58,42 @@ var All = []*Function{
 	},
 	{
 		Name: "lag", Usage: "lag(x[, n[, default]])", Summary: "The value n rows earlier.", minArgs: 1, maxArgs: 3,
-		pick: func(among candidates, at place, _ span, n int64) (int32, bool) { return lead(among, at, -n) },
+		pick: func(among *rowSet, at *place, _ span, n int64) (int32, bool) { return lead(among, at, -n) },
 	},
 	{
 		Name: "lead", Usage: "lead(x[, n[, default]])", Summary: "The value n rows later.", minArgs: 1, maxArgs: 3,
-		pick: func(among candidates, at place, _ span, n int64) (int32, bool) { return lead(among, at, n) },
+		pick: func(among *rowSet, at *place, _ span, n int64) (int32, bool) { return lead(among, at, n) },
 	},
 	{
 		Name: "first_value", Usage: "first_value(x)", Summary: "The value in the frame's first row.", minArgs: 1, maxArgs: 1,
-		pick: func(among candidates, _ place, frame span, _ int64) (int32, bool) { return among.nth(frame, 1) },
+		pick: func(among *rowSet, _ *place, frame span, _ int64) (int32, bool) { return among.nth(frame, 1) },
 	},
 	{
 		Name: "last_value", Usage: "last_value(x)", Summary: "The value in the frame's last row.", minArgs: 1, maxArgs: 1,
-		pick: func(among candidates, _ place, frame span, _ int64) (int32, bool) { return among.nth(frame, -1) },
+		pick: func(among *rowSet, _ *place, frame span, _ int64) (int32, bool) { return among.nth(frame, -1) },
 	},
 	{
 		Name: "nth_value", Usage: "nth_value(x, n)", Summary: "The value in the frame's nth row.", minArgs: 2, maxArgs: 2,
-		pick: func(among candidates, _ place, frame span, n int64) (int32, bool) { return among.nth(frame, max(n, 0)) },
+		pick: func(among *rowSet, _ *place, frame span, n int64) (int32, bool) { return among.nth(frame, max(n, 0)) },
 	},
 }
 
-func ntile(at place, args *vector.Batch, out *vector.Vector) {
-	buckets := args.Columns[0].Ints[at.row]
-	if args.Columns[0].IsNull(int(at.row)) || buckets <= 0 {
-		out.SetNull(int(at.row))
+func ntile(at *place, args *vector.Batch, out *vector.Vector) {
+	buckets := args.Columns[0].Ints[at.index]
+	if args.Columns[0].IsNull(int(at.index)) || buckets <= 0 {
+		out.SetNull(int(at.index))
 		return
 	}
 	index, rows := int64(at.row-at.partition.from), int64(at.partition.len())
 	size, larger := rows/buckets, rows%buckets
 	if index < larger*(size+1) {
-		out.Ints[at.row] = index/(size+1) + 1
+		out.Ints[at.index] = index/(size+1) + 1
 	} else {
-		out.Ints[at.row] = (index-larger)/size + 1
+		out.Ints[at.index] = (index-larger)/size + 1
 	}
 }
 
-func lead(among candidates, at place, n int64) (int32, bool) {
+func lead(among *rowSet, at *place, n int64) (int32, bool) {
 	switch {
 	case n > 0:
 		return among.nth(span{at.row + 1, at.partition.to}, n)

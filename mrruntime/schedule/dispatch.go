@@ -86,6 +86,7 @@ func (s *Scheduler) findCandidates() {
 			s.candidates = append(s.candidates, job)
 		}
 	}
+	s.holdBackForMemory()
 }
 
 // fillOneSlotEach goes once round the free workers, so that a small stage spreads over many of them.

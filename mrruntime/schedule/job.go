@@ -17,6 +17,8 @@ type Job struct {
 	Stages []*Stage
 	// Err is set once the job has failed. Nothing of it runs again.
 	Err error
+	// MemoryShare may be set before the first stage is added. It is the part of the workers' memory that the job wants.
+	MemoryShare float64
 
 	queue      *queue
 	admitted   bool

@@ -103,3 +103,23 @@ func TestADrainingWorkerIsTheLastResort(t *testing.T) {
 		s.RemoveWorker("w1")
 	}
 }
+
+func TestLargeJobsQueueForMemoryAndSmallOnesDoNot(t *testing.T) {
+	s := simulate(t, Config{}, 2, 2)
+	var large []*Job
+	for range 5 {
+		job, _ := s.Submit("etl", "")
+		job.MemoryShare = 0.3
+		s.AddStage(job, StageSpec{Hosts: make([][]string, 100)})
+		large = append(large, job)
+	}
+	s.runUntilComplete(s.submit("etl", "", 2))
+	for i, job := range large {
+		if started := job.Stages[0].Counts.Attempts > 0; started != (i < 3) {
+			t.Errorf("job %d: started is %v", i, started)
+		}
+	}
+	if s.runUntilComplete(large[4]); large[4].Err != nil {
+		t.Error(large[4].Err)
+	}
+}

@@ -244,6 +244,12 @@ func (n *Node) IsVolatile() bool {
 	return n.Op == Transform || slices.ContainsFunc(n.AllExprs(), (*plan.Expr).IsVolatile)
 }
 
+// Costly is true of a node whose rows are worth keeping rather than computing again.
+func Costly(n *Node) bool {
+	return n.Op != Scan && n.Op != Filter && n.Op != Compute && n.Op != Barrier || n.IsVolatile() ||
+		n.Op == Scan && n.Table.Format.Text != nil
+}
+
 // HasOneRow reports whether a plan has at most one row, or exactly one.
 func (n *Node) HasOneRow(exactly bool) bool {
 	switch n.Op {

@@ -75,7 +75,7 @@ func splitDistinct(q *logical.Query, n *logical.Node) *logical.Node {
 		return overDistinctRows(q, parts[0])
 	}
 	input := n.Inputs[0]
-	if input.Any(costly) {
+	if input.Any(logical.Costly) {
 		input = logical.ReadAgain("aggregated rows", input)
 	}
 	union := &logical.Node{Op: logical.Union, Columns: slices.Concat(n.Keys, q.Twins(n.Columns))}

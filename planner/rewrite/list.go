@@ -47,7 +47,9 @@ func ListRows(q *logical.Query) (failure error) {
 	return failure
 }
 
-func isEmpty(n *logical.Node) bool { return n.Op == logical.Values && n.List == nil && len(n.Rows) == 0 }
+func isEmpty(n *logical.Node) bool {
+	return n.Op == logical.Values && n.List == nil && len(n.Rows) == 0
+}
 
 func noRows(like *logical.Node) *logical.Node {
 	return &logical.Node{Op: logical.Values, Columns: like.Output().List()}

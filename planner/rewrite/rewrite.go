@@ -29,19 +29,13 @@ func bottomUp(n *logical.Node, rule func(*logical.Node) *logical.Node) *logical.
 	return rule(n.MapInputs(func(input *logical.Node) *logical.Node { return bottomUp(input, rule) }))
 }
 
-// costly is true of a node whose rows are worth keeping rather than computing again.
-func costly(n *logical.Node) bool {
-	return n.Op != logical.Scan && n.Op != logical.Filter && n.Op != logical.Compute && n.Op != logical.Barrier || n.IsVolatile() ||
-		n.Op == logical.Scan && n.Table.Format.Text != nil
-}
-
 // inlineShared copies a shared plan to its reader if it has only one, or if it is cheaper to run again than to keep.
 func inlineShared(q *logical.Query) {
 	_, readers := q.SharedPlans()
 	inLoop := func(n *logical.Node) bool { return n.Op == logical.LastRound }
 	q.Apply(func(n *logical.Node) *logical.Node {
 		return bottomUp(n, func(n *logical.Node) *logical.Node {
-			if n.Op == logical.Reuse && (readers[n.Shared] == 1 && !n.Shared.Plan.Any(inLoop) || !n.Shared.Plan.Any(costly)) {
+			if n.Op == logical.Reuse && (readers[n.Shared] == 1 && !n.Shared.Plan.Any(inLoop) || !n.Shared.Plan.Any(logical.Costly)) {
 				return q.Inline(n)
 			}
 			return n

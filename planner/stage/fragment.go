@@ -124,7 +124,9 @@ type builder struct {
 	cluster Cluster
 	closed  []*pipe
 	tables  int
-	shared  map[*logical.Shared]sharedRows
+	// held adds up the bytes that the job's tables and sorts are expected to take.
+	held   float64
+	shared map[*logical.Shared]sharedRows
 	// seeds has the first round of each recursive query that is being cut.
 	seeds map[int]edge
 }
@@ -141,7 +143,7 @@ func Cut(q *logical.Query, model *cost.Model, cluster Cluster) *plan.Job {
 	for _, root := range q.Roots {
 		b.root(root)
 	}
-	job := &plan.Job{}
+	job := &plan.Job{MemoryShare: b.held / float64(cluster.Memory) / float64(max(cluster.Workers, 1))}
 	for _, p := range b.closed {
 		for _, e := range p.edges {
 			input := plan.Input{Kind: e.kind}
@@ -246,6 +248,19 @@ func (b *builder) send(f *fragment, kind plan.EdgeKind, keys []plan.Column, part
 }
 
 func (b *builder) types(columns []plan.Column) []types.Type { return plan.TypesOf(b.q.Refs(columns)) }
+
+// holds notes that the job keeps some rows in memory, and gives their bytes.
+func (b *builder) holds(rows float64, layout []plan.Column) float64 {
+	const bytesPerEntry, bytesPerString = 16, 32
+	width := float64(bytesPerEntry + 8*len(layout))
+	for _, t := range b.types(layout) {
+		if t.Layout() > types.LayoutFloat {
+			width += bytesPerString
+		}
+	}
+	b.held += rows * width
+	return rows * width
+}
 
 func (b *builder) receive(e edge, layout []plan.Column) *fragment {
 	p := b.newPipe(plan.Source{Shuffle: &plan.Shuffle{Types: b.types(layout)}}, e.partitions, func() string { return "Read shuffle" })

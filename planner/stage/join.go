@@ -148,15 +148,8 @@ func (b *builder) withKeys(f *fragment, keys []*plan.Expr, needed logical.Set) [
 
 // partitions is 1 for a broadcast join, and otherwise the number of ways in which both sides are shuffled.
 func (b *builder) partitions(j *hashJoin, layout []plan.Column) int {
-	const bytesPerEntry, bytesPerString = 16, 32
-	width := float64(bytesPerEntry + 8*len(layout))
-	for _, t := range b.types(layout) {
-		if t.Layout() > types.LayoutFloat {
-			width += bytesPerString
-		}
-	}
 	buildRows, probeRows := b.model.Rows(j.build), b.model.Rows(j.probe)
-	tooLarge := buildRows*width > float64(b.cluster.Memory)/8 || b.cluster.NoBroadcast
+	tooLarge := b.holds(buildRows, layout) > float64(b.cluster.Memory)/8 || b.cluster.NoBroadcast
 	costlyToCopy := buildRows > rowsPerReducer && buildRows*float64(b.cluster.Workers-1) > buildRows+probeRows
 	if len(j.buildKeys) == 0 || j.nullAware || !tooLarge && !costlyToCopy {
 		return 1

@@ -66,7 +66,7 @@ func (b *builder) passThrough(n *logical.Node, needed logical.Set, hints []hint)
 	}
 	hints = hintsOn(hints, n.Inputs[0].Output())
 	if n.Op == logical.Sort {
-		return b.sort(b.gather(b.input(n, needed, hints)), n.Order, plan.NoLimit)
+		return b.totalOrder(n, needed, hints)
 	}
 	if n.Op == logical.Distribute {
 		return b.sort(b.grouped(b.input(n, needed, hints), n), n.Order, plan.NoLimit)
@@ -110,6 +110,7 @@ func (b *builder) grouped(f *fragment, n *logical.Node) *fragment {
 
 // inGroups also sorts the rows, by n's keys and then its order.
 func (b *builder) inGroups(f *fragment, n *logical.Node) *fragment {
+	b.holds(b.model.Rows(n.Inputs[0]), f.layout)
 	var order []plan.SortKey
 	for _, key := range n.Keys {
 		order = append(order, plan.SortKey{Column: key})
@@ -139,8 +140,8 @@ func (b *builder) limit(n *logical.Node, needed logical.Set) *fragment {
 		f.add(plan.Operator{Limit: &bounds}, func() string { return fmt.Sprintf("Limit %d offset %d", bounds.Count, bounds.Offset) })
 	}
 	var f *fragment
-	if sort := n.Inputs[0]; sort.Op == logical.Sort {
-		if f = b.input(sort, needed, nil); !f.isOneTask() && most != plan.NoLimit {
+	if sort := n.Inputs[0]; sort.Op == logical.Sort && most != plan.NoLimit {
+		if f = b.input(sort, needed, nil); !f.isOneTask() {
 			b.sort(f, sort.Order, most)
 		}
 		f = b.sort(b.gather(f), sort.Order, most)
@@ -193,6 +194,7 @@ func (b *builder) aggregate(n *logical.Node, hints []hint) *fragment {
 			return fmt.Sprintf("%s [%s] by [%s]%s", name, b.showCalls(n.Calls), b.names(n.Keys), b.expected(n))
 		})
 	}
+	b.holds(b.model.Rows(n), states)
 	if f.groups(n.Keys) {
 		add(plan.Complete, "Aggregate")
 	} else {

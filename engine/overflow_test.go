@@ -1,0 +1,46 @@
+package engine
+
+import (
+	"slices"
+	"testing"
+
+	"skep/internal/auth"
+)
+
+// The rows of these queries have one order, and must keep it however the work is cut up.
+func TestOrdersAndWindowsSurvivePagesAndRanges(t *testing.T) {
+	e := newEngine(t)
+	plain := connect(t, e, auth.Administrator, nil)
+	plain.run(`CREATE TABLE t AS SELECT n, CASE WHEN n % 7 > 0 THEN n * 37 % 11 END AS k, n / 150 AS half,
+		CASE WHEN n % 50 < 20 THEN 'a long common start ' || n * 13 % 29 END AS s, (n % 9 - 4) * 1e30::decimal(38,0) AS wide,
+		TIMESTAMP '2024-01-25' + n * INTERVAL '5 hours' AS at FROM generate_series(1, 200) g(n)`)
+	sessions := []*testSession{
+		connect(t, e, auth.Administrator, map[string]string{"force_spill": "on", "tiny_batches": "on"}),
+		connect(t, e, auth.Administrator, map[string]string{"many_tasks": "on", "fail_first_attempts": "on"}),
+	}
+	for _, query := range []string{
+		"SELECT n FROM t ORDER BY k DESC, s NULLS FIRST, n",
+		"SELECT n FROM t ORDER BY s DESC NULLS LAST, n DESC OFFSET 17",
+		"SELECT n FROM t ORDER BY wide, n::float8 DESC",
+		"SELECT n FROM t WHERE n % 1000 = 777 ORDER BY n",
+		"SELECT k, count(*) FROM t GROUP BY k ORDER BY ARRAY[count(*), k]",
+		"SELECT string_agg(n::text, ' ') FROM (SELECT n FROM t ORDER BY k, n) sorted",
+		`SELECT rank() OVER w, dense_rank() OVER w, cume_dist() OVER w, sum(wide) OVER w, count(DISTINCT s) OVER w, max(s) OVER w,
+			sum(n) OVER (w GROUPS BETWEEN 3 PRECEDING AND 1 PRECEDING), min(n) OVER (w RANGE BETWEEN 1 FOLLOWING AND 4 FOLLOWING)
+		 FROM t WINDOW w AS (PARTITION BY half ORDER BY k) ORDER BY n`,
+		`SELECT ntile(7) OVER w, lag(s, 40, 'none') OVER w, lead(n, k * 9) OVER w, lag(s) IGNORE NULLS OVER w, nth_value(s, 33) IGNORE NULLS OVER w,
+			last_value(s) IGNORE NULLS OVER w, median(n) OVER (w ROWS 30 PRECEDING), bit_xor(k) OVER (w ROWS BETWEEN 2 FOLLOWING AND UNBOUNDED FOLLOWING),
+			max_by(s, n * 7 % 201) OVER (w ROWS BETWEEN 60 PRECEDING AND 20 PRECEDING), count(*) FILTER (WHERE k > 4) OVER ()
+		 FROM t WINDOW w AS (ORDER BY n) ORDER BY n`,
+		"SELECT count(*) OVER (ORDER BY at RANGE BETWEEN CURRENT ROW AND INTERVAL '1 month' FOLLOWING) FROM t ORDER BY n",
+		`SELECT half, median(k), percentile_disc(ARRAY[0, 0.3, 1]) WITHIN GROUP (ORDER BY s DESC), mode() WITHIN GROUP (ORDER BY k DESC),
+			percentile(n, 0.9) FILTER (WHERE n > 190), sort_array(collect_set(k)) FROM t GROUP BY half ORDER BY half`,
+	} {
+		want := must(plain.try(query))
+		for i, session := range sessions {
+			if got, err := session.try(query); err != nil || !slices.Equal(got, want) {
+				t.Errorf("%s\nin session %d: %v\ngot  %q\nwant %q", query, i, err, got, want)
+			}
+		}
+	}
+}
