@@ -15,12 +15,13 @@ import (
 type control struct {
 	arguments []types.Type
 	result    types.Type
-	apply     func(x *execution, arguments []types.Value) (types.Value, error)
+	apply     func(x *execution, ctx context.Context, arguments []types.Value) (types.Value, error)
 }
 
 var controls = map[string]control{
 	"pg_cancel_backend":    {[]types.Type{types.BigInt}, types.Boolean, signalSession((*Session).Cancel)},
 	"pg_terminate_backend": {[]types.Type{types.BigInt}, types.Boolean, signalSession((*Session).terminate)},
+	"kill_job":             {[]types.Type{types.String}, types.Boolean, (*execution).killJob},
 	"set_config":           {[]types.Type{types.String, types.String, types.Boolean}, types.String, (*execution).setConfig},
 }
 
@@ -58,7 +59,7 @@ func (x *execution) runControl(ctx context.Context, c control, arguments *ast.Qu
 	for _, row := range rows {
 		value := types.NullValue
 		if !row[0].Null {
-			if value, err = c.apply(x, row); err != nil {
+			if value, err = c.apply(x, ctx, row); err != nil {
 				return nil, err
 			}
 		}
@@ -70,8 +71,8 @@ func (x *execution) runControl(ctx context.Context, c control, arguments *ast.Qu
 	return &Result{Columns: columns, Command: "SELECT", counted: true, produce: produce}, nil
 }
 
-func signalSession(signal func(*Session)) func(*execution, []types.Value) (types.Value, error) {
-	return func(x *execution, arguments []types.Value) (types.Value, error) {
+func signalSession(signal func(*Session)) func(*execution, context.Context, []types.Value) (types.Value, error) {
+	return func(x *execution, _ context.Context, arguments []types.Value) (types.Value, error) {
 		target := x.engine.session(arguments[0].Int)
 		if target == nil {
 			x.notify(sqlerr.New(sqlerr.Warning, "%d is not a session of this master", arguments[0].Int))
@@ -84,6 +85,11 @@ func signalSession(signal func(*Session)) func(*execution, []types.Value) (types
 		signal(target)
 		return types.BoolValue(true), nil
 	}
+}
+
+func (x *execution) killJob(ctx context.Context, arguments []types.Value) (types.Value, error) {
+	killed, err := x.engine.config.Cluster.Kill(ctx, x.user, arguments[0].Bytes)
+	return types.BoolValue(killed), err
 }
 
 func (e *Engine) session(id int64) *Session {
@@ -103,7 +109,7 @@ func (s *Session) terminate() {
 	}
 }
 
-func (x *execution) setConfig(arguments []types.Value) (types.Value, error) {
+func (x *execution) setConfig(_ context.Context, arguments []types.Value) (types.Value, error) {
 	name := arguments[0].Bytes
 	_, err := x.set(&ast.Set{Name: name, Value: arguments[1].Bytes, Reset: arguments[1].Null, Local: arguments[2].Int != 0})
 	_, value, _ := x.setting(name)

@@ -64,12 +64,11 @@ func (x *execution) constant(ctx context.Context, e ast.Expr, t types.Type) (typ
 // jobOptions fixes how a job runs, so that it may start after the session has moved on.
 func (x *execution) jobOptions() job.Options {
 	options := job.Options{
-		Name: x.parsed.Text, User: x.client.Principal.Name, Queue: x.settings.queue, Env: x.env(), ColumnCache: x.settings.columnCache,
+		Name: redacted(x.parsed.Statement, x.parsed.Text), User: x.client.Principal.Name, Queue: x.settings.queue, Env: x.env(), ColumnCache: x.settings.columnCache,
 		ShuffleToFiles: x.settings.shuffleToFiles, FailFirstAttempts: x.settings.failFirstAttempts,
 		ForceSpill: x.settings.forceSpill, TinyBatches: x.settings.tinyBatches,
 	}
-	const nameLength = 200
-	if options.Name = options.Name[:min(len(options.Name), nameLength)]; x.settings.reportProgress {
+	if x.settings.reportProgress {
 		options.Started = x.watch
 	}
 	return options

@@ -7,7 +7,9 @@ import (
 	"io"
 	"time"
 
+	"skep/internal/auth"
 	"skep/internal/memory"
+	"skep/mrruntime/history"
 )
 
 // Cluster starts jobs. One process is a cluster of one.
@@ -15,6 +17,8 @@ type Cluster interface {
 	Start(ctx context.Context, spec JobSpec) (Job, error)
 	// Capacity counts the live workers and their task slots.
 	Capacity() (workers, slots int)
+	// Kill ends a job by its id, and reports false if it was over already.
+	Kill(ctx context.Context, who auth.Principal, id string) (bool, error)
 }
 
 // JobSpec describes a job. Its stages are added while it runs.
@@ -49,6 +53,12 @@ type Job interface {
 	Stream(spec StageSpec, receive func(Block) error) (StageResult, error)
 	// Progress may be called from any goroutine.
 	Progress() []StageProgress
+	// Describe may be called from any goroutine, also after Close.
+	Describe(ctx context.Context, depth history.Depth) history.Job
+	// Seal returns the job's failure, or else makes it too late to kill the job. Call it before publishing the results.
+	Seal() error
+	// Fail ends the job with a failure of its driver, for the history to show.
+	Fail(err error)
 	// Close stops what still runs, and frees the job's output.
 	Close()
 }
@@ -69,6 +79,9 @@ type StageSpec struct {
 	Unrepeatable bool
 	// SideEffects is set if a task acts on the outside world. It is never speculated or retried.
 	SideEffects bool
+	// NoSpeculation never runs a task twice at once. MaxAttempts, unless it is zero, replaces the cluster's.
+	NoSpeculation bool
+	MaxAttempts   int
 }
 
 // TaskSpec describes a task.
@@ -146,6 +159,8 @@ type Task interface {
 	Split() []byte
 	// Read visits this task's part of an input: by entry of From, then by producing task, then as written.
 	Read(input int, visit func(Block) error) error
+	// Runs gives the same blocks as Read, by producing task, for a merge.
+	Runs(input int) []Run
 	// InputVersion changes when an input is computed again, so that what was built from it can be discarded.
 	InputVersion(input int) uint64
 	// Write adds a block to a partition of an output. The runtime accounts for its memory.
@@ -162,6 +177,13 @@ type Task interface {
 	Attempt() int
 	// NewSpill gives room on the disk for what does not fit in memory.
 	NewSpill() Spill
+}
+
+// Run is what one task wrote to one partition.
+type Run interface {
+	// Len counts the blocks.
+	Len() int
+	Read(index int) (Block, error)
 }
 
 // Spill is a checksummed scratch file of blocks. It goes away when its attempt ends, if it is not closed before.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"skep/internal/rpc"
+	"skep/mrruntime/history"
 	"skep/mrruntime/schedule"
 	"skep/sql/sqlerr"
 )
@@ -32,13 +33,26 @@ type job struct {
 	running int
 	closed  bool
 	changed sync.Cond
+
+	id             string
+	started, ended time.Time
+	// An abandoned job was closed with work left. A noted one has a record in the history. A sealed one cannot be killed.
+	abandoned, noted, sealed bool
+	logBytes                 int
 }
 
 func (j *job) key() jobKey { return jobKey{Master: j.master.incarnation, Job: j.scheduled.ID} }
 
-func (j *job) ID() string { return fmt.Sprintf("job_%s_%04d", j.master.incarnation, j.scheduled.ID) }
+func (j *job) ID() string { return j.id }
 
-func (j *job) fail(err error) {
+func (j *job) Seal() error {
+	j.master.mu.Lock()
+	defer j.master.mu.Unlock()
+	j.sealed = true
+	return j.err()
+}
+
+func (j *job) Fail(err error) {
 	j.master.lock()
 	defer j.master.unlock()
 	j.master.scheduler.Fail(j.scheduled, err)
@@ -48,6 +62,7 @@ func (j *job) Add(spec StageSpec) StageID { return StageID(j.add(spec, false).Nu
 
 func (j *job) add(spec StageSpec, streamed bool) *schedule.Stage {
 	plan := schedule.StageSpec{Hosts: make([][]string, len(spec.Tasks)), Unrepeatable: spec.Unrepeatable, SideEffects: spec.SideEffects, Ordered: streamed}
+	plan.NoSpeculation, plan.MaxAttempts = spec.NoSpeculation, spec.MaxAttempts
 	for i, task := range spec.Tasks {
 		plan.Hosts[i] = task.Hosts
 	}
@@ -82,6 +97,7 @@ func (j *job) checkEdge(spec StageSpec, input Input, from OutputRef) error {
 func (j *job) newAttempt(scheduled *schedule.Attempt) *attempt {
 	m, stage := j.master, &j.stages[scheduled.Stage.Number]
 	a := &attempt{job: j, scheduled: scheduled, address: m.workers[scheduled.Worker].Address}
+	a.started = m.config.Clock.Now()
 	a.ctx, a.kill = context.WithCancel(context.Background())
 	a.assignment = &assignment{
 		Job: j.key(), Master: m.config.Node.Address(), Worker: scheduled.Worker,
@@ -230,6 +246,7 @@ func (j *job) Close() {
 	if j.closed = true; j.scheduled.Err != nil {
 		m.totals.FailedJobs++
 	}
+	j.abandoned = !j.scheduled.Complete()
 	m.scheduler.Fail(j.scheduled, errJobClosed)
 	m.scheduler.Remove(j.scheduled)
 	m.start(m.dispatch())
@@ -238,6 +255,9 @@ func (j *job) Close() {
 	}
 	for _, stage := range j.scheduled.Stages {
 		j.addCounters(stage, m.totals.Counters)
+	}
+	if j.ended = m.config.Clock.Now(); m.config.History != nil {
+		m.config.History.Add(j.describe(history.Logs, nil))
 	}
 	delete(m.jobs, j.scheduled.ID)
 	for _, worker := range j.visited {

@@ -3,15 +3,16 @@ package mrruntime
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"sync"
 	"time"
 
 	"skep/internal/rpc"
 	"skep/internal/vfs"
+	"skep/mrruntime/history"
 	"skep/mrruntime/schedule"
 	"skep/sql/sqlerr"
 )
@@ -31,6 +32,9 @@ type MasterConfig struct {
 	Kinds    map[string]Kind
 	Schedule schedule.Config
 	Clock    vfs.Clock
+	// History keeps past jobs, and Masters lists the masters whose jobs are shown too. Both may be nil.
+	History *history.Store
+	Masters func() []rpc.Address
 }
 
 // WorkerInfo describes a worker to a Master.
@@ -72,12 +76,14 @@ type Totals struct {
 func NewMaster(config MasterConfig) *Master {
 	config.Clock = cmp.Or[vfs.Clock](config.Clock, vfs.SystemClock{})
 	m := &Master{
-		config: config, incarnation: rand.Text()[:12], scheduler: schedule.New(config.Schedule),
+		config: config, incarnation: fmt.Sprintf("%d%04d", time.Now().UnixMilli(), rand.N(10_000)), scheduler: schedule.New(config.Schedule),
 		parked: make(chan *attempt), parking: make(chan struct{}, parkedRunners), closed: make(chan struct{}),
 		workers: map[string]WorkerInfo{}, jobs: map[schedule.JobID]*job{}, totals: Totals{Counters: map[string]int64{}},
 	}
 	sendMethod.Handle(config.Node, m.serveSend)
 	openJobsMethod.Handle(config.Node, m.serveOpenJobs)
+	findJobsMethod.Handle(config.Node, m.serveFindJobs)
+	killJobMethod.Handle(config.Node, m.serveKillJob)
 	return m
 }
 
@@ -159,6 +165,9 @@ func (m *Master) tick() {
 	m.lock()
 	defer m.unlock()
 	m.scheduler.Tick()
+	for _, j := range m.jobs {
+		j.noteIfOld(m.config.Clock.Now())
+	}
 	if m.ticking = len(m.jobs) > 0; m.ticking {
 		time.AfterFunc(tickEvery, m.tick)
 	}
@@ -205,6 +214,7 @@ func (m *Master) Start(ctx context.Context, spec JobSpec) (Job, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
+	spec.Name = shownName(spec.Name)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.closing {
@@ -217,9 +227,10 @@ func (m *Master) Start(ctx context.Context, spec JobSpec) (Job, error) {
 	scheduled.MemoryShare = spec.MemoryShare
 	j := &job{master: m, spec: spec, kind: kind, ctx: ctx, scheduled: scheduled, attempts: map[schedule.AttemptID]*attempt{}}
 	j.changed.L = &m.mu
-	j.stopWatching = context.AfterFunc(ctx, func() { j.fail(ctx.Err()) })
+	j.stopWatching = context.AfterFunc(ctx, func() { j.Fail(ctx.Err()) })
 	m.jobs[scheduled.ID] = j
 	m.totals.Jobs++
+	j.id, j.started = fmt.Sprintf("job_%s_%04d", m.incarnation, m.totals.Jobs), m.config.Clock.Now()
 	if !m.ticking {
 		m.ticking = true
 		time.AfterFunc(tickEvery, m.tick)
@@ -272,6 +283,7 @@ type attempt struct {
 	// fault is set if the task itself failed, and not its worker or its input.
 	fault error
 	sent  sentQueue
+	record
 }
 
 func (a *attempt) end(result *outcome, err error) {
@@ -279,6 +291,7 @@ func (a *attempt) end(result *outcome, err error) {
 	if stopped := j.ctx.Err(); stopped != nil {
 		scheduler.Fail(j.scheduled, stopped)
 	}
+	wasKilled := a.ctx.Err() != nil || j.ctx.Err() != nil
 	switch {
 	case errors.Is(err, rpc.ErrUnreachable):
 		scheduler.Failed(a.scheduled, schedule.Failure{Kind: schedule.WorkerLost, Err: sqlerr.New(sqlerr.ConnectionFailure, "%v", err)})
@@ -296,6 +309,7 @@ func (a *attempt) end(result *outcome, err error) {
 	case scheduler.Succeeded(a.scheduled, result.hasOutput()):
 		a.result = result
 	}
+	a.noteEnd(result, err, wasKilled)
 	a.kill()
 	if a.assignment = nil; a.result == nil {
 		a.sent = sentQueue{}

@@ -70,6 +70,7 @@ type outcome struct {
 	Report   []byte
 	Outputs  [][]partitionSize
 	Counters map[string]int64
+	Notes    attemptNotes
 
 	Err     *sqlerr.Error
 	Failure schedule.FailureKind

@@ -78,6 +78,7 @@ func (m *Master) serveSend(_ context.Context, sent sentBlock) (rpc.None, error) 
 	if a.ctx.Err() != nil {
 		return rpc.None{}, errNotWanted
 	}
+	a.gave.Rows, a.gave.Bytes = a.gave.Rows+queued.block.Size().Rows, a.gave.Bytes+queued.bytes
 	a.sent.blocks, a.sent.bytes = append(a.sent.blocks, queued), a.sent.bytes+queued.bytes
 	j.changed.Broadcast()
 	return rpc.None{}, nil

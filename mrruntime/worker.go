@@ -45,8 +45,9 @@ type Worker struct {
 	held  atomic.Int64
 	files atomic.Uint64
 
-	mu   sync.Mutex
-	jobs map[jobKey]*workerJob
+	mu      sync.Mutex
+	jobs    map[jobKey]*workerJob
+	running map[*task]struct{}
 }
 
 // workerJob is a job's state on one worker. The worker's lock guards the last four fields.
@@ -72,9 +73,10 @@ func NewWorker(config WorkerConfig) (*Worker, error) {
 	if err := config.Disk.RemoveAll(config.Scratch); err != nil {
 		return nil, fmt.Errorf("cannot clear the scratch folder: %w", err)
 	}
-	w := &Worker{config: config, jobs: map[jobKey]*workerJob{}}
+	w := &Worker{config: config, jobs: map[jobKey]*workerJob{}, running: map[*task]struct{}{}}
 	config.Budget.OnPressure(w.spill)
 	runMethod.Handle(config.Node, w.serveRun)
+	peekMethod.Handle(config.Node, w.servePeek)
 	fetchMethod.Handle(config.Node, w.serveFetch)
 	closeJobMethod.Handle(config.Node, func(_ context.Context, key jobKey) (rpc.None, error) { w.closeJob(key); return rpc.None{}, nil })
 	return w, nil
@@ -128,7 +130,7 @@ func (w *Worker) serveRun(ctx context.Context, assigned *assignment) (*outcome, 
 	j := w.enter(assigned.Job, assigned)
 	defer w.leave(j)
 	t := &task{ctx: ctx, worker: w, job: j, assigned: assigned, output: newOutput(w, j, assigned)}
-	t.log.Limit = maxLogBytes
+	defer w.track(t)()
 	report, err := t.run()
 	for _, spill := range t.spills {
 		spill.Close()
@@ -142,12 +144,14 @@ func (w *Worker) serveRun(ctx context.Context, assigned *assignment) (*outcome, 
 	}
 	if err != nil {
 		t.output.free()
-		return t.failure(err), nil
+		failed := t.failure(err)
+		failed.Notes = t.snapshot(true)
+		return failed, nil
 	}
 	if t.output.fileSize > 0 {
 		t.AddCounter(CounterSpilledBytes, t.output.fileSize)
 	}
-	result := &outcome{Report: report, Outputs: t.output.sizes, Counters: t.counters}
+	result := &outcome{Report: report, Outputs: t.output.sizes, Counters: t.counters, Notes: t.snapshot(true)}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	j.outputs[assigned.Attempt] = t.output

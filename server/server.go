@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"skep/engine"
+	"skep/exec/job"
 	"skep/internal/audit"
 	"skep/internal/auth"
 	"skep/internal/datadir"
@@ -91,7 +92,7 @@ func (s *Server) Close() (err error) {
 }
 
 func (s *Server) startNode(ctx context.Context) (err error) {
-	if s.node, err = node.Start(ctx, node.Options{Config: s.config.Config, Role: s.config.Role, Kinds: jobKinds, Logger: s.config.Logger}); err != nil {
+	if s.node, err = node.Start(ctx, node.Options{Config: s.config.Config, Role: s.config.Role, Kinds: jobKinds, BriefKind: job.KindName, Logger: s.config.Logger}); err != nil {
 		return err
 	}
 	s.dir, s.closers = s.node.Dir, append(s.closers, s.node.Close)

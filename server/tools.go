@@ -10,6 +10,7 @@ import (
 	"skep/exec/program"
 	"skep/internal/tool"
 	"skep/mrruntime"
+	"skep/server/jobs"
 	"skep/server/node"
 	"skep/server/toolcall"
 )
@@ -26,6 +27,8 @@ func jobKinds(parts node.KindParts) map[string]mrruntime.Kind {
 // openTools fills the table of a master's tools, by the name of their command.
 func (s *Server) openTools(context.Context) error {
 	s.tools = map[string]tool.Tool{}
+	s.tools["job"] = jobs.Command{Cluster: s.node.Cluster}
+	s.engine.AddSystemTables(jobs.Tables(s.node.Cluster)...)
 	return nil
 }
 

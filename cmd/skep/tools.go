@@ -7,10 +7,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"skep/dfs/webhdfs"
+	"skep/server/jobs"
 	"skep/server/toolcall"
 )
 
 func newToolCommands() (commands []*cobra.Command) {
+	commands = append(commands, newToolCommand("job", "List, inspect and kill jobs", jobs.Usage, nil))
 	return commands
 }
 

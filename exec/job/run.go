@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -90,10 +91,14 @@ func Run(ctx context.Context, cluster mrruntime.Cluster, j *plan.Job, options Op
 	if options.Profile {
 		d.result.Profile = make([]StageProfile, len(j.Stages))
 	}
-	if err := d.run(receive); err != nil {
+	if err = d.run(receive); err == nil {
+		err = cmp.Or(d.finishWrites(), running.Seal())
+	}
+	if err != nil {
+		running.Fail(err)
 		return nil, err
 	}
-	return &d.result, d.finishWrites()
+	return &d.result, nil
 }
 
 func (d *driver) run(receive func(*vector.Batch) error) error {

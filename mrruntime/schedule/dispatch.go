@@ -258,7 +258,7 @@ func (s *Scheduler) speculate() {
 func (s *Scheduler) straggles(attempt *Attempt) bool {
 	st := attempt.Stage
 	t := &st.tasks[attempt.Task]
-	if attempt.dismissed || attempt.blocked || t.pinned || len(t.running) > 1 || st.SideEffects || st.Done == 0 || st.waiting > 0 && !st.Ordered {
+	if attempt.dismissed || attempt.blocked || t.pinned || len(t.running) > 1 || st.SideEffects || st.NoSpeculation || st.Done == 0 || st.waiting > 0 && !st.Ordered {
 		return false
 	}
 	usual := st.totalTime / time.Duration(st.Done)

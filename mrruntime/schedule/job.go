@@ -37,6 +37,9 @@ type StageSpec struct {
 	// Unrepeatable stages may give other output when they run again. SideEffects stages never run a task twice at once,
 	// nor again after it may have had its effect.
 	Unrepeatable, SideEffects bool
+	// NoSpeculation never runs a task twice at once. MaxAttempts, unless it is zero, replaces the scheduler's.
+	NoSpeculation bool
+	MaxAttempts   int
 	// Ordered stages have their tasks' results consumed in order, and do not run far ahead of that: see Advance.
 	Ordered bool
 }

@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -149,7 +150,7 @@ func (s *Scheduler) retry(attempt *Attempt, failure Failure) {
 	switch {
 	case failure.Kind == Mistake || st.SideEffects:
 		s.Fail(st.job, failure.Err)
-	case t.failures >= s.config.MaxAttempts || t.mishaps > maxMishaps:
+	case t.failures >= cmp.Or(st.MaxAttempts, s.config.MaxAttempts) || t.mishaps > maxMishaps:
 		s.Fail(st.job, &Exhausted{st.Number, attempt.Task, t.failures + t.mishaps, failure.Err})
 	case len(t.running) == 0:
 		st.requeue(attempt.Task)

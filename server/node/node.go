@@ -21,6 +21,7 @@ import (
 	"skep/internal/roster"
 	"skep/internal/rpc"
 	"skep/mrruntime"
+	"skep/mrruntime/history"
 	"skep/server/config"
 )
 
@@ -41,8 +42,10 @@ type Options struct {
 	Config *config.Config
 	Role   config.Role
 	// Kinds makes the kinds of job. A cache that it registers with the budget gives way before shuffle output does.
-	Kinds  func(KindParts) map[string]mrruntime.Kind
-	Logger *slog.Logger
+	Kinds func(KindParts) map[string]mrruntime.Kind
+	// BriefKind is the kind whose quick jobs are so many that the history bounds them apart.
+	BriefKind string
+	Logger    *slog.Logger
 }
 
 // KindParts is what a kind of job can be built on.
@@ -166,6 +169,13 @@ func (n *Node) masters() []rpc.Address {
 	return n.agent.Masters()
 }
 
+func (n *Node) members() (all []rpc.Address) {
+	for _, member := range n.Journal.Members() {
+		all = append(all, member.Address)
+	}
+	return all
+}
+
 func (n *Node) vitals() roster.Vitals {
 	stored, space := n.store.Usage()
 	return roster.Vitals{Slots: n.options.Config.Slots, Memory: n.Budget.Limit(), Stored: stored, Space: space}
@@ -189,7 +199,9 @@ func (n *Node) startMaster(ctx context.Context, kinds map[string]mrruntime.Kind)
 	n.FS = dfs.New(dfs.Config{
 		Journal: n.Journal, Roster: workers, Client: n.client, Layout: c.Layout(), Upkeep: dfs.UpkeepConfig{TrashFor: c.Trash}, Logger: n.options.Logger,
 	})
-	n.Cluster = mrruntime.NewMaster(mrruntime.MasterConfig{Node: n.RPC, Kinds: kinds, Schedule: c.Schedule()})
+	pastJobs := history.Open(n.Dir.Path("history"), n.options.BriefKind)
+	n.onClose(pastJobs.Close)
+	n.Cluster = mrruntime.NewMaster(mrruntime.MasterConfig{Node: n.RPC, Kinds: kinds, Schedule: c.Schedule(), History: pastJobs, Masters: n.members})
 	n.onClose(n.Cluster.Close)
 	workers.Watch(n.workerChanged)
 	n.every(c.SilentAfter/(2*beatsPerSilence), workers.Check)

@@ -1,0 +1,128 @@
+// Package jobs shows the running and past jobs of a cluster: as tables of the schema sys, and as "skep job".
+package jobs
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"skep/engine"
+	"skep/mrruntime"
+	"skep/mrruntime/history"
+	"skep/sql/types"
+)
+
+type row = []types.Value
+
+func text[T ~string](value T) types.Value {
+	return types.Value{Bytes: string(value), Null: value == ""}
+}
+
+func number[T ~int | ~int64](value T) types.Value { return types.Value{Int: int64(value)} }
+
+func instant(at history.Moment) types.Value { return types.Value{Int: int64(at), Null: at == 0} }
+
+func fraction(value float64) types.Value { return types.Value{Float: value} }
+
+func seconds(micros int64) types.Value { return fraction(float64(micros) / 1e6) }
+
+func elapsed(started, ended history.Moment) types.Value {
+	if started == 0 || ended == 0 {
+		return types.NullValue
+	}
+	return seconds(int64(ended - started))
+}
+
+// Tables are the system tables about jobs.
+func Tables(cluster *mrruntime.Master) []engine.SystemTable {
+	table := func(name, summary, columns string, depth history.Depth, add func([]row, *history.Job) []row) engine.SystemTable {
+		list := func(ctx context.Context, read engine.SystemRead) (rows []row, _ error) {
+			query := history.Query{ID: read.Equal["job_id"].Bytes, User: read.Equal["user_name"].Bytes, Depth: depth}
+			if depth == history.Summaries {
+				query.State = history.State(read.Equal["state"].Bytes)
+			}
+			found, err := cluster.Jobs(ctx, read.User, query)
+			for i := range found {
+				rows = add(rows, &found[i])
+			}
+			return rows, err
+		}
+		return engine.SystemTable{Name: name, Summary: summary, Columns: "job_id:text " + columns, Rows: list}
+	}
+	return []engine.SystemTable{
+		table("jobs", "running and past jobs",
+			"kind:text user_name:text queue:text name:text state:text error:text started:timestamptz ended:timestamptz seconds:float8 tasks:int8 tasks_done:int8",
+			history.Summaries, addJob),
+		table("job_stages", "the stages of each job",
+			"stage:int4 name:text state:text started:timestamptz ended:timestamptz seconds:float8 tasks:int8 tasks_done:int8 attempts:int8 progress:float8 "+
+				"output_rows:int8 output_bytes:int8 spilled_bytes:int8 task_seconds:float8 skew:float8",
+			history.Details, addStages),
+		table("job_edges", "what each stage reads from earlier ones", "from_stage:int4 to_stage:int4 kind:text output_rows:int8 output_bytes:int8", history.Details, addEdges),
+		table("job_attempts", "each run of each task",
+			"stage:int4 task:int4 attempt:int4 worker:text state:text started:timestamptz ended:timestamptz seconds:float8 progress:float8 "+
+				"output_rows:int8 output_bytes:int8 status:text error:text",
+			history.Details, addAttempts),
+		table("job_counters", "the counters of each stage", "stage:int4 group_name:text name:text value:int8", history.Details, addCounters),
+		table("job_logs", "the end of what each attempt wrote to its standard error", "stage:int4 task:int4 attempt:int4 log:text", history.Logs, addLogs),
+	}
+}
+
+func addJob(rows []row, j *history.Job) []row {
+	return append(rows, row{
+		text(j.ID), text(j.Kind), text(j.User), text(j.Queue), text(j.Name), text(j.State), text(j.Error),
+		instant(j.Started), instant(j.Ended), elapsed(j.Started, j.Ended), number(j.Tasks), number(j.TasksDone),
+	})
+}
+
+func addStages(rows []row, j *history.Job) []row {
+	for i, s := range j.Detail.Stages {
+		rows = append(rows, row{
+			text(j.ID), number(i), text(s.Name), text(s.State), instant(s.Started), instant(s.Ended), elapsed(s.Started, s.Ended),
+			number(s.Tasks), number(s.TasksDone), number(s.Attempts), fraction(s.Progress),
+			number(s.Rows), number(s.Bytes), number(s.SpilledBytes), seconds(s.TaskMicros), {Float: s.Skew(), Null: s.Skew() == 0},
+		})
+	}
+	return rows
+}
+
+func addEdges(rows []row, j *history.Job) []row {
+	for i, s := range j.Detail.Stages {
+		for _, edge := range s.Edges {
+			kind := "shuffle"
+			if edge.Broadcast {
+				kind = "broadcast"
+			}
+			rows = append(rows, row{text(j.ID), number(edge.From), number(i), text(kind), number(edge.Rows), number(edge.Bytes)})
+		}
+	}
+	return rows
+}
+
+func addAttempts(rows []row, j *history.Job) []row {
+	for _, a := range j.Detail.Attempts {
+		rows = append(rows, row{
+			text(j.ID), number(a.Stage), number(a.Task), number(a.Number), text(a.Worker), text(a.State), instant(a.Started), instant(a.Ended),
+			elapsed(a.Started, a.Ended), fraction(a.Progress), number(a.Rows), number(a.Bytes), text(a.Status), text(a.Error),
+		})
+	}
+	return rows
+}
+
+func addCounters(rows []row, j *history.Job) []row {
+	for i, s := range j.Detail.Stages {
+		for _, counter := range slices.Sorted(maps.Keys(s.Counters)) {
+			group, name := history.SplitCounterName(counter)
+			rows = append(rows, row{text(j.ID), number(i), text(group), text(name), number(s.Counters[counter])})
+		}
+	}
+	return rows
+}
+
+func addLogs(rows []row, j *history.Job) []row {
+	for _, a := range j.Detail.Attempts {
+		if a.Log != "" {
+			rows = append(rows, row{text(j.ID), number(a.Stage), number(a.Task), number(a.Number), text(a.Log)})
+		}
+	}
+	return rows
+}
