@@ -9,6 +9,7 @@ import (
 	"skep/exec/job"
 	"skep/exec/program"
 	"skep/internal/tool"
+	"skep/mapreduce/streaming"
 	"skep/mrruntime"
 	"skep/server/jobs"
 	"skep/server/node"
@@ -21,12 +22,16 @@ func jobKinds(parts node.KindParts) map[string]mrruntime.Kind {
 	programs := program.NewHost(parts.Dir.Path("programs"), store)
 	kinds := map[string]mrruntime.Kind{}
 	kinds[job.KindName] = job.NewKind(store, column.NewCache(parts.Budget), programs)
+	kinds[streaming.KindName] = streaming.Kind{Store: store, Programs: programs}
 	return kinds
 }
 
 // openTools fills the table of a master's tools, by the name of their command.
 func (s *Server) openTools(context.Context) error {
 	s.tools = map[string]tool.Tool{}
+	s.tools["streaming"] = &streaming.Tool{
+		FS: s.node.FS, Store: storage.NewStore(s.node.FS.Client(), s.node.RPC), Cluster: s.node.Cluster, WorkerMemory: s.node.WorkerMemory,
+	}
 	s.tools["job"] = jobs.Command{Cluster: s.node.Cluster}
 	s.engine.AddSystemTables(jobs.Tables(s.node.Cluster)...)
 	return nil

@@ -7,11 +7,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"skep/dfs/webhdfs"
+	"skep/mapreduce/streaming"
 	"skep/server/jobs"
 	"skep/server/toolcall"
 )
 
 func newToolCommands() (commands []*cobra.Command) {
+	commands = append(commands, newToolCommand("streaming", "Run programs as a MapReduce job, as Hadoop Streaming does", streaming.Usage, streaming.LocalFiles))
 	commands = append(commands, newToolCommand("job", "List, inspect and kill jobs", jobs.Usage, nil))
 	return commands
 }

@@ -1,4 +1,4 @@
-// Package sequence reads the values of Hadoop's SequenceFiles. Hive keeps a row of text in each, and ignores the keys.
+// Package sequence reads Hadoop's SequenceFiles. Hive keeps a row of text in each value, and ignores the keys.
 package sequence
 
 import (
@@ -74,25 +74,34 @@ func (in input) className() string {
 // Reader reads a file from its start.
 type Reader struct {
 	input
-	stream     *bufio.Reader
-	failure    error
-	isText     bool
-	inBlocks   bool
-	decompress block.Codec
-	marker     []byte
+	stream               *bufio.Reader
+	failure              error
+	keyClass, valueClass string
+	wantsKeys            bool
+	inBlocks             bool
+	decompress           block.Codec
+	marker               []byte
 
 	// The block in hand has so many values left.
-	left            int64
-	lengths, values input
+	left                  int64
+	lengths, keys, values input
 }
 
 // NewReader reads the header.
 func NewReader(source io.Reader) (*Reader, error) {
+	r, err := readHeader(source)
+	if err == nil && r.valueClass != "Text" && r.valueClass != "BytesWritable" {
+		return nil, sqlerr.Unsupported("a SequenceFile whose values are " + r.valueClass)
+	}
+	return r, err
+}
+
+func readHeader(source io.Reader) (*Reader, error) {
 	r := &Reader{stream: bufio.NewReaderSize(source, 256<<10), decompress: block.None}
 	r.input = input{r.stream, &r.failure}
 	r.bytes(int64(len(Magic)))
-	r.className()
-	class, compressed, codec := r.className(), r.number(1) != 0, ""
+	r.keyClass, r.valueClass = r.className(), r.className()
+	compressed, codec := r.number(1) != 0, ""
 	if r.inBlocks = r.number(1) != 0; compressed {
 		codec = r.className()
 		r.decompress = codecs[codec]
@@ -101,13 +110,11 @@ func NewReader(source io.Reader) (*Reader, error) {
 		r.bytes(r.count())
 		r.bytes(r.count())
 	}
-	switch r.marker, r.isText = r.bytes(markerBytes), class == "Text"; {
+	switch r.marker = r.bytes(markerBytes); {
 	case r.failure != nil:
 		return nil, r.failure
 	case r.decompress == nil:
 		return nil, sqlerr.Unsupported("the codec " + codec)
-	case !r.isText && class != "BytesWritable":
-		return nil, sqlerr.Unsupported("a SequenceFile whose values are " + class)
 	}
 	return r, nil
 }
@@ -120,22 +127,29 @@ func (r *Reader) decompressed(size int64) input {
 	return input{bytes.NewReader(data), &r.failure}
 }
 
-// Next returns a value, or io.EOF.
-func (r *Reader) Next() ([]byte, error) {
+func (r *Reader) nextRecord() error {
 	for r.left == 0 && r.failure == nil {
 		if _, err := r.stream.Peek(1); err != nil {
-			return nil, err
+			return err
 		}
 		r.advance()
 	}
 	if r.failure != nil {
-		return nil, r.failure
+		return r.failure
 	}
 	if r.left--; r.inBlocks {
 		r.lengths.count()
 	}
+	return r.failure
+}
+
+// Next returns a value, or io.EOF.
+func (r *Reader) Next() ([]byte, error) {
+	if err := r.nextRecord(); err != nil {
+		return nil, err
+	}
 	var value []byte
-	if r.isText {
+	if r.valueClass == "Text" {
 		value = r.values.bytes(r.values.count())
 	} else {
 		value = r.values.bytes(r.values.number(4))
@@ -152,12 +166,16 @@ func (r *Reader) advance() {
 	case r.inBlocks:
 		r.left = r.count()
 		r.bytes(r.count()) // the keys' lengths
-		r.bytes(r.count()) // the keys
+		if size := r.count(); r.wantsKeys {
+			r.keys = r.decompressed(size)
+		} else {
+			r.bytes(size)
+		}
 		r.lengths = r.decompressed(r.count())
 		r.values = r.decompressed(r.count())
 	case length != beforeMarker:
 		keyLength := r.number(4)
-		r.bytes(keyLength)
+		r.keys = input{bytes.NewReader(r.bytes(keyLength)), &r.failure}
 		r.left, r.values = 1, r.decompressed(length-keyLength)
 	}
 }
