@@ -142,7 +142,7 @@ func (x *execution) dropRoles(drop *ast.DropRole) error {
 				return cmp.Or(err, error(sqlerr.New(sqlerr.DependentObjectsExist, "role %q owns or has privileges on %s", name, mention).
 					WithHint("Revoke its privileges, and drop what it owns or give that to another.")))
 			}
-			return cmp.Or(metastore.ForgetRole(txn, name), auth.DropRole(txn, name))
+			return cmp.Or(x.engine.refuseOwnerOfSchedules(txn, name), metastore.ForgetRole(txn, name), auth.DropRole(txn, name))
 		})
 		if err != nil {
 			return err

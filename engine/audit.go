@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"strings"
+
 	"skep/internal/audit"
 	"skep/sql/ast"
 	"skep/sql/parser"
@@ -49,6 +51,11 @@ func redacted(statement ast.Statement, text string) string {
 		return redacted(statement.Statement, text)
 	case *ast.DefineRole:
 		return statement.Redacted()
+	case *ast.DefineSchedule:
+		// A webhook's address is often its password.
+		for i := 0; statement.Alert != nil && i < len(statement.Alert.Webhooks); i++ {
+			text = strings.ReplaceAll(text, statement.Alert.Webhooks[i], "...")
+		}
 	}
 	return text
 }

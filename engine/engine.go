@@ -44,6 +44,8 @@ type Engine struct {
 	store    *metastore.Store
 	files    *storage.Store
 	contents contentsCache
+	// scheduler may be nil.
+	scheduler Scheduler
 	// systemTables are those of the schema sys, by name.
 	systemTables map[string]SystemTable
 

@@ -151,6 +151,10 @@ func (x *execution) runRead(ctx context.Context, statement ast.Statement) (*Resu
 		return x.copyRows(ctx, statement)
 	case *ast.Analyze:
 		return x.analyze(ctx, statement)
+	case *ast.Assert:
+		return x.assert(ctx, statement)
+	case ast.ScheduleStatement:
+		return x.runScheduleStatement(statement)
 	}
 	return nil, nil
 }

@@ -122,6 +122,8 @@ func (x *execution) describeStatement(ctx context.Context, statement ast.Stateme
 		if description, err = x.describeParameters(ctx, arguments); err == nil {
 			description.Columns = columns
 		}
+	case *ast.Backfill:
+		description.Columns = textRows("", BackfillColumns, nil).Columns
 	case *ast.Insert, *ast.Update, *ast.Delete, *ast.Merge:
 		return x.describeParameters(ctx, statement)
 	case *ast.DeclareCursor:

@@ -15,8 +15,10 @@ import (
 	"skep/internal/datadir"
 	"skep/internal/rpc"
 	"skep/internal/tool"
+	"skep/internal/vfs"
 	"skep/server/config"
 	"skep/server/node"
+	"skep/workflow"
 )
 
 // Config describes a server.
@@ -26,6 +28,9 @@ type Config struct {
 	// Password becomes the administrator's at the first start. If it is empty, one is made and kept in the data folder.
 	Password string
 	Logger   *slog.Logger
+	// Schedules is what the scheduler runs, and Clock, which may be nil, its time.
+	Schedules workflow.Scope
+	Clock     vfs.Clock
 }
 
 // Embedded describes a cluster of one that listens on any free loopback ports.
@@ -43,13 +48,14 @@ type Server struct {
 	// TLS is set if clients on other hosts must use it.
 	TLS bool
 
-	config Config
-	node   *node.Node
-	dir    *datadir.Dir
-	users  *auth.Users
-	audit  *audit.Log
-	engine *engine.Engine
-	tools  map[string]tool.Tool
+	config    Config
+	node      *node.Node
+	dir       *datadir.Dir
+	users     *auth.Users
+	audit     *audit.Log
+	engine    *engine.Engine
+	tools     map[string]tool.Tool
+	scheduler *workflow.Scheduler
 	// httpCertificate is set if the HTTP port uses TLS.
 	httpCertificate []byte
 	// closers run in reverse order.
@@ -63,7 +69,7 @@ func Start(ctx context.Context, settings Config) (*Server, error) {
 		settings.Logger = slog.New(slog.DiscardHandler)
 	}
 	s := &Server{config: settings}
-	steps := []func(context.Context) error{s.startNode, s.openEngine, s.openTools, s.ensureAdministrator, s.startUpkeep, s.listen}
+	steps := []func(context.Context) error{s.startNode, s.openEngine, s.openTools, s.ensureAdministrator, s.startUpkeep, s.startScheduler, s.listen}
 	if !settings.Role.Is(config.Master) {
 		steps = []func(context.Context) error{s.startNode, s.listenAsWorker}
 	}

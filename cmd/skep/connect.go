@@ -22,6 +22,7 @@ import (
 	"skep/internal/datadir"
 	"skep/server"
 	"skep/server/config"
+	"skep/workflow"
 )
 
 const connectTimeout = 15 * time.Second
@@ -30,6 +31,8 @@ const connectTimeout = 15 * time.Second
 type target struct {
 	url, data string
 	memory    config.Size
+	// runsQueries has scheduled queries run while the data folder is open in this process.
+	runsQueries bool
 	// embedded is set while the data folder is open in this process.
 	embedded *server.Server
 }
@@ -102,6 +105,9 @@ func (t *target) connectToFolder(ctx context.Context, config *pgconn.Config) (co
 func (t *target) openFolder(ctx context.Context, data string) (err error) {
 	settings := server.Embedded(data)
 	settings.Memory, settings.Password = t.memory, os.Getenv(passwordVariable)
+	if settings.Schedules = workflow.Nothing; t.runsQueries {
+		settings.Schedules = workflow.QueriesOnly
+	}
 	t.embedded, err = server.Start(ctx, settings)
 	return err
 }

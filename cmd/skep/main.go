@@ -26,6 +26,7 @@ func newRootCommand() *cobra.Command {
 	})
 	root.AddCommand(newDemoCommand(), newServeCommand(), newSQLCommand(), newMasterCommand(), newWorkerCommand(), newClusterCommand())
 	root.AddCommand(newLoadCommand())
+	root.AddCommand(newBackfillCommand())
 	root.AddCommand(newFileCommands()...)
 	root.AddCommand(newToolCommands()...)
 	return root

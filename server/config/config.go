@@ -54,6 +54,8 @@ type Config struct {
 	MaxAttempts int
 	Speculative bool
 
+	Scheduling
+
 	LogLevel, LogFormat string
 
 	// Ignored lists the settings in Hadoop's files that have no effect.
@@ -67,6 +69,7 @@ func Defaults() *Config {
 		Replication: dfs.DefaultReplication, BlockSize: dfs.DefaultBlockSize, Reserve: block.DefaultReserve, ScrubRate: 4 << 20,
 		Trash: 7 * 24 * time.Hour, SilentAfter: 5 * time.Second, DeadAfter: time.Minute,
 		Scheduler: string(schedule.Fair), MaxAttempts: 4, Speculative: true, LogLevel: "info", LogFormat: "text",
+		Scheduling: defaultScheduling,
 	}
 }
 
@@ -125,7 +128,7 @@ func (c *Config) Check(role Role) error {
 		return errors.New("trash and dead-after must be positive, and silent-after at least 100ms")
 	}
 	_, err := c.Logger(io.Discard)
-	return errors.Join(err, c.Layout().Check(), c.Schedule().Check())
+	return errors.Join(err, c.Layout().Check(), c.Schedule().Check(), c.check())
 }
 
 func isLoopback(address string) bool {

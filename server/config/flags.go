@@ -31,6 +31,7 @@ func (c *Config) define(flags *pflag.FlagSet, role Role) {
 		flags.StringVar(&c.Scheduler, "scheduler", c.Scheduler, "fair, fifo or capacity")
 		flags.IntVar(&c.MaxAttempts, "max-attempts", c.MaxAttempts, "how often a task may fail")
 		flags.BoolVar(&c.Speculative, "speculative", c.Speculative, "start a second attempt of a slow task")
+		c.Scheduling.define(flags)
 	}
 	if role.Is(Worker) {
 		flags.StringVar(&c.Rack, "rack", c.Rack, "name of the worker's rack")

@@ -17,6 +17,12 @@ func (p *parser) alter(at ast.At) ast.Statement {
 	if p.accept("default", "privileges") {
 		return p.alterDefaultPrivileges(at)
 	}
+	if p.accept("scheduled", "query") {
+		return p.alterSchedule(at)
+	}
+	if p.accept("oozie", "job") {
+		return p.alterOozieJob(at)
+	}
 	kind := p.objectKind()
 	switch kind {
 	case ast.SchemaObject:

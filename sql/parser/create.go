@@ -27,6 +27,8 @@ func (p *parser) create(at ast.At) ast.Statement {
 		return p.defineRole(&ast.DefineRole{At: at, Create: true, CanLogIn: new(true)})
 	case p.accept("role"):
 		return p.defineRole(&ast.DefineRole{At: at, Create: true})
+	case p.accept("scheduled", "query"):
+		return p.createSchedule(at, replace)
 	case p.accept("macro"):
 		return p.createMacro(at, temporary)
 	case p.accept("index"), p.accept("unique", "index"):
@@ -41,7 +43,7 @@ func (p *parser) create(at ast.At) ast.Statement {
 }
 
 var missingObjects = words(`aggregate cast collation connector default domain event extension foreign group materialized
-	operator policy procedure publication remote resource role rule scheduled sequence server statistics subscription
+	operator policy procedure publication remote resource role rule sequence server statistics subscription
 	system tablespace trigger type user`)
 
 // otherObject fails at a kind of object that Skep does not have.
@@ -300,6 +302,9 @@ func (p *parser) drop(at ast.At) ast.Statement {
 	}
 	if p.acceptAny("user", "role") != "" {
 		return &ast.DropRole{At: at, IfExists: p.ifExists(), Names: list(p, p.name)}
+	}
+	if p.accept("scheduled", "query") {
+		return &ast.DropSchedule{At: at, IfExists: p.ifExists(), Name: p.name()}
 	}
 	p.accept("temporary")
 	drop := &ast.Drop{At: at, Kind: p.objectKind()}

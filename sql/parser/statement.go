@@ -55,6 +55,10 @@ func (p *parser) statementRule() func(ast.At) ast.Statement {
 	case "grant", "revoke":
 		revoke := p.at("revoke")
 		return func(at ast.At) ast.Statement { return p.grant(at, revoke) }
+	case "assert":
+		return p.assert
+	case "backfill":
+		return p.backfill
 	case "copy":
 		return p.copy
 	case "load":

@@ -77,6 +77,7 @@ const (
 	IOError                      Code = "58030"
 	UndefinedFile                Code = "58P01"
 	DuplicateFile                Code = "58P02"
+	AssertFailure                Code = "P0004"
 	InternalError                Code = "XX000"
 	DataCorrupted                Code = "XX001"
 )

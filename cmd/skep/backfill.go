@@ -1,0 +1,176 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/spf13/cobra"
+)
+
+// backfill is what skep backfill was asked for.
+type backfill struct {
+	name, day, from, to                  string
+	only, missing, force, dryRun, noWait bool
+}
+
+func newBackfillCommand() *cobra.Command {
+	var t target
+	var b backfill
+	command := &cobra.Command{
+		Use:   "backfill SCHEDULE (--day DATE | --from DATE --to DATE)",
+		Short: "Rerun a scheduled query for a day or a range, and then everything downstream of it",
+		Example: "  skep backfill load_sales --from 2025-03-01 --to 2025-03-31 --dry-run\n" +
+			"  skep backfill load_sales --day 2025-03-14",
+		Args: cobra.ExactArgs(1),
+		RunE: func(command *cobra.Command, args []string) (err error) {
+			defer func() { err = errors.Join(err, t.close()) }()
+			b.name, t.runsQueries = args[0], !b.dryRun && !b.noWait
+			return b.run(command.Context(), &t, command.OutOrStdout(), command.ErrOrStderr())
+		},
+	}
+	t.addFlags(command)
+	flags := command.Flags()
+	flags.StringVar(&b.day, "day", "", "one nominal `date` or time, in the schedule's zone")
+	flags.StringVar(&b.from, "from", "", "the first nominal `date` or time")
+	flags.StringVar(&b.to, "to", "", "the last nominal `date` or time")
+	flags.BoolVar(&b.dryRun, "dry-run", false, "list the runs, and start none")
+	flags.BoolVar(&b.only, "only", false, "leave out what is downstream")
+	flags.BoolVar(&b.missing, "missing", false, "leave out the times that have succeeded")
+	flags.BoolVar(&b.force, "force", false, "also rerun what would add its rows a second time")
+	flags.BoolVar(&b.noWait, "no-wait", false, "return once the runs are queued")
+	command.MarkFlagsRequiredTogether("from", "to")
+	command.MarkFlagsOneRequired("day", "from")
+	command.MarkFlagsMutuallyExclusive("day", "from")
+	return command
+}
+
+func (b backfill) statement() string {
+	words := []string{"BACKFILL", pgx.Identifier{b.name}.Sanitize(), "FROM", dollarQuote(cmp.Or(b.day, b.from)), "TO", dollarQuote(cmp.Or(b.day, b.to))}
+	for word, wanted := range map[string]bool{"ONLY": b.only, "MISSING": b.missing, "FORCE": b.force, "DRY RUN": b.dryRun} {
+		if wanted {
+			words = append(words, word)
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+func (b backfill) run(ctx context.Context, t *target, out, messages io.Writer) error {
+	conn, err := t.connect(ctx, map[string]string{"dialect": "postgres", "application_name": "skep backfill"}, func(notice *pgconn.Notice) {
+		fmt.Fprintf(messages, "%s: %s\n", notice.Severity, notice.Message)
+	})
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx)
+	planned, err := textQuery(ctx, conn, b.statement())
+	if err != nil {
+		return err
+	}
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	if b.dryRun {
+		fmt.Fprintln(table, "step\tschedule\tnominal time\tstate now")
+		for _, run := range planned {
+			fmt.Fprintln(table, strings.Join(run, "\t"))
+		}
+		return table.Flush()
+	}
+	fmt.Fprintf(messages, "Queued %d runs. They go on if this command is stopped.\n", len(planned))
+	if b.noWait {
+		return nil
+	}
+	return errors.Join(awaitRuns(ctx, conn, planned, table, messages), table.Flush())
+}
+
+// textQuery returns the rows of a statement. Its error holds the server's hint.
+func textQuery(ctx context.Context, conn *pgconn.PgConn, statement string, arguments ...string) (rows [][]string, _ error) {
+	var values [][]byte
+	for _, argument := range arguments {
+		values = append(values, []byte(argument))
+	}
+	result := conn.ExecParams(ctx, statement, values, nil, nil, nil).Read()
+	if refusal, ok := errors.AsType[*pgconn.PgError](result.Err); ok {
+		return nil, errors.New(strings.TrimSpace(refusal.Message + "\n" + refusal.Hint))
+	}
+	for _, row := range result.Rows {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			cells[i] = string(cell)
+		}
+		rows = append(rows, cells)
+	}
+	return rows, result.Err
+}
+
+// runsOfSchedule gives times as BACKFILL does, but for the offset of an hour that the clocks repeat.
+const runsOfSchedule = `SELECT to_char(r.nominal_time AT TIME ZONE s.time_zone, 'YYYY-MM-DD HH24:MI:SS'), r.state, coalesce(r.waiting_for, r.error)
+	FROM sys.schedule_runs r, sys.schedules s WHERE r.schedule = $1 AND s.schedule = $1 ORDER BY r.nominal_time`
+
+// awaitRuns follows the rows of a BACKFILL to their end, one schedule after another, and fails unless all went well.
+func awaitRuns(ctx context.Context, conn *pgconn.PgConn, planned [][]string, out, messages io.Writer) (failure error) {
+	var names []string
+	times := map[string]map[string]bool{}
+	for _, run := range planned {
+		if times[run[1]] == nil {
+			names, times[run[1]] = append(names, run[1]), map[string]bool{}
+		}
+		times[run[1]][run[2][:len(time.DateTime)]] = true
+	}
+	fmt.Fprintln(out, "schedule\tsucceeded\tskipped\tfailed")
+	for _, name := range names {
+		ended, err := awaitSchedule(ctx, conn, name, times[name], messages)
+		if err != nil {
+			return err
+		}
+		counts := map[string]int{}
+		for _, run := range ended {
+			if counts[run[1]]++; run[1] != "SUCCEEDED" && run[1] != "SKIPPED" {
+				fmt.Fprintf(messages, "%s for %s: %s: %s\n", name, run[0], run[1], run[2])
+				failure = exitCode(1)
+			}
+		}
+		fmt.Fprintln(out, strings.Join([]string{name, strconv.Itoa(counts["SUCCEEDED"]), strconv.Itoa(counts["SKIPPED"]), strconv.Itoa(counts["FAILED"] + counts["KILLED"])}, "\t"))
+	}
+	return failure
+}
+
+func awaitSchedule(ctx context.Context, conn *pgconn.PgConn, name string, times map[string]bool, messages io.Writer) (ended [][]string, _ error) {
+	const patience = 5 * time.Second
+	lastCount, lastChange := 0, time.Now()
+	for pause := 10 * time.Millisecond; ; pause = min(2*pause, 250*time.Millisecond) {
+		runs, err := textQuery(ctx, conn, runsOfSchedule, name)
+		if err != nil {
+			return nil, err
+		}
+		if runs == nil {
+			return nil, fmt.Errorf("scheduled query %q has been dropped", name)
+		}
+		var open []string
+		ended = nil
+		for _, run := range runs {
+			if times[run[0]] && run[1] != "WAITING" && run[1] != "RUNNING" {
+				ended = append(ended, run)
+			} else if times[run[0]] && (open == nil || run[1] == "RUNNING") {
+				open = run
+			}
+		}
+		switch {
+		case open == nil:
+			return ended, nil
+		case len(ended) != lastCount:
+			lastCount, lastChange = len(ended), time.Now()
+		case open[1] == "WAITING" && !lastChange.IsZero() && time.Since(lastChange) > patience:
+			fmt.Fprintf(messages, "%s for %s is waiting for %s.\n", name, open[0], open[2])
+			lastChange = time.Time{}
+		}
+		time.Sleep(pause)
+	}
+}

@@ -1,0 +1,97 @@
+// Package tables shows the scheduler's state as tables of the schema sys. A user sees what they own; an administrator, all.
+package tables
+
+import (
+	"context"
+	"time"
+
+	"skep/engine"
+	"skep/exec/calendar"
+	"skep/internal/auth"
+	"skep/internal/vfs"
+	"skep/sql/types"
+	"skep/workflow/alert"
+	"skep/workflow/recur"
+)
+
+type row = []types.Value
+
+// reader makes the rows of one table.
+type reader struct {
+	engine.SystemRead
+	now  time.Time
+	rows []row
+}
+
+func (r *reader) add(values ...types.Value) { r.rows = append(r.rows, values) }
+
+// wanted returns the one value that the query wants of a column, if it has one.
+func (r *reader) wanted(column string) (string, bool) {
+	value, found := r.Equal[column]
+	return value.Bytes, found && !value.Null
+}
+
+func (r *reader) sees(owner string) bool { return auth.Held(r.User, auth.Object{Owner: owner}) != 0 }
+
+// All lists the tables.
+func All(clock vfs.Clock) []engine.SystemTable {
+	table := func(name, summary, columns string, fills ...func(*reader) error) engine.SystemTable {
+		return engine.SystemTable{Name: name, Summary: summary, Columns: columns, Rows: func(_ context.Context, read engine.SystemRead) ([]row, error) {
+			r := &reader{SystemRead: read, now: clock.Now()}
+			for _, fill := range fills {
+				if err := fill(r); err != nil {
+					return nil, err
+				}
+			}
+			return r.rows, nil
+		}}
+	}
+	return []engine.SystemTable{
+		table("schedules", "scheduled queries, and Oozie's coordinators",
+			"schedule:text kind:text title:text owner:text state:text timing:text time_zone:text next_run:timestamptz "+
+				"last_run:timestamptz last_state:text waits_for:text definition:text created:timestamptz",
+			(*reader).queries),
+		table("schedule_runs", "each schedule's runs, by nominal time",
+			"schedule:text nominal_time:timestamptz nominal_date:date state:text trigger:text attempts:int4 created:timestamptz "+
+				"started:timestamptz ended:timestamptz late:bool waiting_for:text error:text action_id:text job_id:text",
+			(*reader).queryRuns),
+		table("schedule_logs", "what each run of a scheduled query did",
+			"schedule:text nominal_time:timestamptz line:int4 logged:timestamptz message:text", (*reader).queryLogs),
+		table("missing_runs", "the past nominal times that have no run that succeeded, and why",
+			"schedule:text nominal_time:timestamptz nominal_date:date state:text reason:text", (*reader).missingQueryRuns),
+		table("lineage", "the tables that each scheduled query and view reads and writes",
+			"kind:text name:text access:text table_schema:text table_name:text", (*reader).queryLineage, (*reader).viewLineage),
+		table("alerts", "the emails and webhook calls of the last week",
+			"id:text raised:timestamptz event:text source:text nominal_time:timestamptz summary:text channel:text target:text "+
+				"state:text attempts:int4 error:text", (*reader).alerts),
+	}
+}
+
+func (r *reader) alerts() error {
+	alerts, err := alert.List(r.State)
+	for _, a := range alerts {
+		if r.sees(a.Owner) {
+			r.add(text(a.ID), instant(a.Raised), text(a.Kind), text(a.Source), instant(a.Nominal), text(a.Summary), text(a.Channel), text(a.Shown()),
+				text(a.State), number(a.Attempts), text(a.Error))
+		}
+	}
+	return err
+}
+
+// text is NULL if it is empty.
+func text[T ~string](value T) types.Value {
+	return types.Value{Bytes: string(value), Null: value == ""}
+}
+
+func number(n int) types.Value { return types.Value{Int: int64(n)} }
+
+func instant(t time.Time) types.Value {
+	if t.IsZero() {
+		return types.NullValue
+	}
+	return types.Value{Int: t.UnixMicro()}
+}
+
+func date(t time.Time, zone *time.Location) types.Value {
+	return types.Value{Int: calendar.DateOf(recur.Wall(t, zone).UnixMicro())}
+}
