@@ -40,12 +40,12 @@ func (p *parser) alterSchedule(at ast.At) ast.Statement {
 	switch {
 	case p.accept("execute"):
 	case p.accept("rerun"):
-		control.Action, control.Time, control.Force = ast.RerunRun, p.moment(), p.accept("force")
+		control.Action, control.Time, control.Force = ast.RerunRun, p.dateOrTime(), p.accept("force")
 	case p.accept("cancel", "backfill"):
 		control.Action = ast.CancelBackfill
 	case p.accept("cancel"):
 		if control.Action = ast.CancelRuns; !p.atEnd() {
-			control.Time = p.moment()
+			control.Time = p.dateOrTime()
 		}
 	default:
 		define := &ast.DefineSchedule{At: at, Name: control.Name}
@@ -57,8 +57,8 @@ func (p *parser) alterSchedule(at ast.At) ast.Statement {
 	return control
 }
 
-// moment reads a date or a time, which the scheduler interprets.
-func (p *parser) moment() string {
+// dateOrTime reads a date or a time, which the scheduler interprets.
+func (p *parser) dateOrTime() string {
 	p.acceptAny("date", "timestamp")
 	at, text := p.here(), p.singleString()
 	if text == "" {
@@ -82,9 +82,9 @@ func (p *parser) scheduleClauses(c *ast.ScheduleClauses) {
 		case p.accept("time", "zone"), p.accept("at", "time", "zone"), p.accept("in", "time", "zone"), p.accept("timezone"):
 			setClause(p, at, &c.Zone, p.singleString())
 		case p.accept("starts"):
-			setClause(p, at, &c.Starts, p.moment())
+			setClause(p, at, &c.Starts, p.dateOrTime())
 		case p.accept("ends"):
-			setClause(p, at, &c.Ends, p.moment())
+			setClause(p, at, &c.Ends, p.dateOrTime())
 		case p.accept("wait", "for"):
 			setClause(p, at, &c.Wait, p.wait())
 		case p.accept("retry"):
@@ -156,7 +156,7 @@ func (p *parser) timing() (timing ast.Timing) {
 		p.expect("every")
 		p.period(&timing)
 		if !p.at("at", "time") && p.accept("at") || p.accept("offset", "by") {
-			timing.Offset = p.moment()
+			timing.Offset = p.dateOrTime()
 		}
 	}
 	timing.Text = p.textFrom(first)
@@ -230,7 +230,7 @@ func (p *parser) input() ast.Input {
 		if p.expect("="); p.peek(0).kind == numberToken {
 			input.Partition[column] = p.take().text
 		} else {
-			input.Partition[column] = p.moment()
+			input.Partition[column] = p.dateOrTime()
 		}
 		return true
 	})
@@ -259,7 +259,7 @@ func (p *parser) alert() (alert ast.Alert) {
 func (p *parser) backfill(at ast.At) ast.Statement {
 	p.accept("scheduled", "query")
 	backfill := &ast.Backfill{At: at, Name: p.name()}
-	backfill.From, backfill.To = p.momentRange()
+	backfill.From, backfill.To = p.dateOrTimeRange()
 	for {
 		switch {
 		case p.accept("only"):
@@ -276,21 +276,21 @@ func (p *parser) backfill(at ast.At) ast.Statement {
 	}
 }
 
-func (p *parser) momentRange() (from, to string) {
+func (p *parser) dateOrTimeRange() (from, to string) {
 	if p.expectAny("for", "from") == "for" {
-		from = p.moment()
+		from = p.dateOrTime()
 		return from, from
 	}
-	from = p.moment()
+	from = p.dateOrTime()
 	p.expect("to")
-	return from, p.moment()
+	return from, p.dateOrTime()
 }
 
 func (p *parser) alterOozieJob(at ast.At) ast.Statement {
 	control := &ast.ControlOozieJob{At: at, ID: p.singleString(), Action: p.expectAny("start", "suspend", "resume", "kill", "ignore", "rerun")}
 	if control.Action == "rerun" {
 		if p.at("for") || p.at("from") {
-			control.From, control.To = p.momentRange()
+			control.From, control.To = p.dateOrTimeRange()
 		}
 		control.FailedOnly, control.NoCleanup = p.accept("failed"), p.accept("no", "cleanup")
 	}
