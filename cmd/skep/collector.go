@@ -12,10 +12,13 @@ var ballast []byte
 
 // tuneCollector holds the heap near the memory budget, which counts live data and not garbage.
 func tuneCollector(memory config.Size) {
-	const runtimeBytes = 64 << 20
+	const runtimeBytes, maxHugePageBytes = 64 << 20, 8 << 30
 	budget := int64(cmp.Or(memory, config.DefaultMemory()))
 	ballast = make([]byte, min(budget/64, 256<<20))
 	// Most of the heap has no pointers, so a collection is cheaper than the page faults of growing into new memory.
 	debug.SetGCPercent(50)
-	debug.SetMemoryLimit(budget + runtimeBytes + int64(len(ballast)))
+	go func() {
+		preferHugePages(int(min(budget, maxHugePageBytes)))
+		debug.SetMemoryLimit(budget + runtimeBytes + int64(len(ballast)))
+	}()
 }

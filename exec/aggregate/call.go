@@ -53,6 +53,15 @@ func StateTypes(call plan.AggregateCall) ([]types.Type, bool) {
 	return nil, false
 }
 
+// Combines reports whether a call, which may be of a window function, is an aggregate with a partial state.
+func Combines(call plan.AggregateCall) bool {
+	if byID[call.Func] == nil {
+		return false
+	}
+	_, combines := StateTypes(call)
+	return combines
+}
+
 // ExpectEmptyGroups tells an accumulator that a group may be made and get no row.
 func ExpectEmptyGroups(a Accumulator) {
 	switch a := a.(type) {

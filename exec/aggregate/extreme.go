@@ -149,8 +149,12 @@ func (e *extreme) StateTypes() []types.Type { return e.pool.Types() }
 
 func (e *extreme) Update(groups []int32, args *vector.Batch) error {
 	column, kept := args.Columns[len(args.Columns)-1], e.pool.Columns[len(args.Columns)-1]
+	flip := float64(e.direction)
 	for row := range args.Len {
 		best := &e.best[groupOf(groups, row)]
+		if column.Floats != nil && *best != 0 && flip*column.Floats[row] <= flip*kept.Floats[*best] {
+			continue
+		}
 		if !column.IsNull(row) && (*best == 0 || compare(column, row, kept, int(*best))*e.direction > 0) {
 			*best, e.pool.Len = int32(e.pool.Len), e.pool.Len+1
 			for c, pooled := range e.pool.Columns {

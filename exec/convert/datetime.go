@@ -136,6 +136,12 @@ func ParseTime(text string) (int64, bool) {
 
 // AppendPadded writes n, which is not negative, with leading zeros up to a width.
 func AppendPadded(dst []byte, n int64, width int) []byte {
+	switch {
+	case width == 2 && uint64(n) < 100:
+		return append(dst, byte('0'+n/10), byte('0'+n%10))
+	case width == 4 && uint64(n) < 10000:
+		return append(dst, byte('0'+n/1000), byte('0'+n/100%10), byte('0'+n/10%10), byte('0'+n%10))
+	}
 	for rest := n; width > 1; width-- {
 		if rest /= 10; rest == 0 {
 			dst = append(dst, '0')

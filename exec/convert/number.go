@@ -154,7 +154,7 @@ func DecimalToFloat(n types.Int128, scale int) float64 {
 // FloatToDecimal rounds the shortest decimal that names x, a float of 32 or 64 bits, so that 0.285 becomes 0.29.
 func FloatToDecimal(x float64, bits, scale int) (types.Int128, bool) {
 	scaled := x * math.Pow10(scale)
-	if whole := math.Round(scaled); bits == 64 && math.Abs(whole) < 1<<44 && math.Abs(scaled-whole) < 0.49 {
+	if whole := math.RoundToEven(scaled); bits == 64 && math.Abs(whole) < 1<<44 && math.Abs(scaled-whole) < 0.49 {
 		return types.Int128From(int64(whole)), true
 	}
 	var buffer [32]byte

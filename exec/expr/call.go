@@ -22,6 +22,8 @@ type callNode struct {
 	dictRows   int
 	dictResult *vector.Vector
 	dictFailed bool
+	// days, unless it is nil, turns that argument's dates into codes, for the same purpose.
+	days *dayCodes
 }
 
 func newCallNode(env function.Env, e *plan.Expr, slots []*slot) (node, error) {
@@ -35,14 +37,20 @@ func newCallNode(env function.Env, e *plan.Expr, slots []*slot) (node, error) {
 	varies := func(s *slot) bool { return s.expr.Op != plan.OpConst }
 	if first := slices.IndexFunc(slots, varies); first >= 0 && !slices.ContainsFunc(slots[first+1:], varies) &&
 		(traits.Strict || e.Func == function.In) && !traits.Volatile && !e.Type.IsNested() {
-		n.varying = first
+		if n.varying = first; slots[first].expr.Type.Kind == types.KindDate && !e.IsComparison() {
+			n.days = &dayCodes{}
+		}
 	}
 	return n, nil
 }
 
 func (n *callNode) eval(in *vector.Batch) (*vector.Vector, error) {
 	if n.varying >= 0 {
-		if arg := n.slots[n.varying].value; arg.Dict != nil && n.evalOnDictionary(arg) {
+		arg := n.slots[n.varying].value
+		if n.days != nil {
+			arg = n.days.encode(arg)
+		}
+		if arg.Dict != nil && n.evalOnDictionary(arg) {
 			return &n.out, nil
 		}
 	}

@@ -78,18 +78,18 @@ func productType(a, b *types.Type, d *dialect.Features) types.Type {
 var arithmetic = []declaration{
 	{
 		Manual: Manual{"a + b", "The sum. Overflow is an error.", "1.5 + 2", "3.5"},
-		names:  "+", typing: numeric(sumType), kernel: additive(addInts, addFloats, 1),
+		names:  "+", typing: numeric(sumType), kernel: additive(loops{addInts, addFloats, addWide}, 1),
 	},
 	{
 		Manual: Manual{"a - b", "The difference.", "1.5 - 2", "-0.5"},
-		names:  "-", typing: numeric(sumType), kernel: additive(subtractInts, subtractFloats, -1),
+		names:  "-", typing: numeric(sumType), kernel: additive(loops{subtractInts, subtractFloats, subtractWide}, -1),
 	},
 	{
 		Manual: Manual{"a * b", "The product.", "1.5 * 1.5", "2.25"},
 		names:  "*", typing: numeric(productType),
 		kernel: func(s *site) (Kernel, error) {
 			shift := int(s.result.Scale) - int(s.args[0].Type.Scale+s.args[1].Type.Scale)
-			return s.operator(multiplyInts, multiplyFloats, shift == 0, func(r *row) {
+			return s.operator(loops{multiplyInts, multiplyFloats, multiplyWide}, shift == 0, func(r *row) {
 				r.setNumber(r.wide(0).MulShifted(r.wide(1), shift))
 			}), nil
 		},
@@ -97,7 +97,9 @@ var arithmetic = []declaration{
 	{
 		Manual: Manual{"-a", "The negation of a number.", "negative(2)", "-2"},
 		names:  "negate negative -", typing: takes(anyNumber).givesFirst(),
-		body: unary(func(x float64) float64 { return -x }, types.Int128.Neg),
+		kernel: func(s *site) (Kernel, error) {
+			return s.operator(loops{ints: negateInts}, true, unary(func(x float64) float64 { return -x }, types.Int128.Neg)), nil
+		},
 	},
 	{
 		Manual: Manual{"+a", "The number itself.", "positive(2)", "2"},
@@ -124,11 +126,11 @@ func unary(onFloat func(float64) float64, onExact func(types.Int128) types.Int12
 	}
 }
 
-func additive(ints intLoop, floats floatLoop, sign int64) func(*site) (Kernel, error) {
+func additive(quick loops, sign int64) func(*site) (Kernel, error) {
 	return func(s *site) (Kernel, error) {
 		scaleA, scaleB := int(s.args[0].Type.Scale), int(s.args[1].Type.Scale)
 		scale, common := int(s.result.Scale), max(scaleA, scaleB)
-		return s.operator(ints, floats, scaleA == scale && scaleB == scale, func(r *row) {
+		return s.operator(quick, scaleA == scale && scaleB == scale, func(r *row) {
 			other := r.wide(1)
 			if sign < 0 {
 				other = other.Neg()
@@ -150,17 +152,23 @@ func bigShifted(n types.Int128, digits int) *big.Int {
 	return shifted.Mul(shifted, types.BigPow10(digits))
 }
 
-// An intLoop reports false if any result may have overflowed, NULL rows included.
-type (
-	intLoop   func(out, a, b []int64) bool
-	floatLoop func(out, a, b []float64)
-)
+// loops are an operator's ways of running a whole batch; only ints is required. It reports false if any result may have
+// overflowed, NULL rows included. Wide is right if the result has no more bits than it reports.
+type loops struct {
+	ints   func(out, a, b []int64) bool
+	floats func(out, a, b []float64)
+	wide   func(out, a, b halves) (bits int)
+}
 
-// operator runs a batch in 64 bits if the scales allow it and the values turn out to, and otherwise row by row.
-func (s *site) operator(ints intLoop, floats floatLoop, scalesAgree bool, exact func(r *row)) Kernel {
+// operator runs a batch in 64 or 128 bits if the scales allow it and the values turn out to, and otherwise row by row.
+func (s *site) operator(quick loops, scalesAgree bool, exact func(r *row)) Kernel {
+	careful := s.eachRow(exact, false)
 	if s.result.IsFloating() {
+		if quick.floats == nil {
+			return careful
+		}
 		return func(args []*vector.Vector, out *vector.Vector) error {
-			floats(out.Floats, args[0].Floats, args[1].Floats)
+			quick.floats(out.Floats, args[0].Floats, args[1].Floats)
 			s.roundToType(out.Floats)
 			return nil
 		}
@@ -170,12 +178,20 @@ func (s *site) operator(ints intLoop, floats floatLoop, scalesAgree bool, exact 
 		_, most := s.result.IntegerRange()
 		width = bits.Len64(uint64(most))
 	}
-	careful := s.eachRow(exact, false)
+	var spare [3][]int64
 	return func(args []*vector.Vector, out *vector.Vector) error {
-		a, b := args[0], args[1]
-		if scalesAgree && a.Highs == nil && b.Highs == nil && ints(out.Ints, a.Ints, b.Ints) &&
+		a, b := args[0], args[len(args)-1]
+		if scalesAgree && a.Highs == nil && b.Highs == nil && quick.ints(out.Ints, a.Ints, b.Ints) &&
 			(width == 63 || magnitudeBits(out.Ints) <= width) {
 			return nil
+		}
+		if scalesAgree && quick.wide != nil && s.result.Kind == types.KindDecimal && s.result.MayBeWide() {
+			spare[2] = vector.Resize(spare[2], out.Len)
+			const bitsPerThousandDigits = 3321
+			if quick.wide(halves{out.Ints, spare[2]}, halvesOf(a, &spare[0]), halvesOf(b, &spare[1])) <= int(s.result.Precision)*bitsPerThousandDigits/1000 {
+				out.Highs = unlessSigns(spare[2], out.Ints)
+				return nil
+			}
 		}
 		return careful(args, out)
 	}
@@ -218,6 +234,16 @@ func subtractInts(out, a, b []int64) bool {
 		x, y := a[i], b[i]
 		out[i] = x - y
 		overflow |= (x ^ y) & (x ^ (x - y))
+	}
+	return overflow >= 0
+}
+
+//go:noinline
+func negateInts(out, a, _ []int64) bool {
+	var overflow int64
+	for i, x := range a[:len(out)] {
+		out[i] = -x
+		overflow |= x & -x
 	}
 	return overflow >= 0
 }

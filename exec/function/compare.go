@@ -2,11 +2,9 @@ package function
 
 import (
 	"math"
-	"slices"
-	"sort"
 	"strconv"
 
-	"skep/exec/convert"
+	"skep/exec/keys"
 	"skep/exec/vector"
 	"skep/sql/types"
 )
@@ -168,50 +166,40 @@ func lessRows(out []int64, a, b *vector.Vector) {
 	}
 }
 
-// newIn searches the sorted constants, then tries any other candidates one by one.
+// newIn looks among the constants all at once, and then tries any other candidates one by one.
 func newIn(s *site) (Kernel, error) {
-	var constants []types.Value
+	constants := vector.NewBatch([]types.Type{s.args[0].Type})
 	var others []int
 	for n := 1; n < len(s.args); n++ {
 		if value, ok := constant(s.args, n); ok {
-			constants = append(constants, value)
+			constants.Columns[0].AppendValue(value)
+			constants.Len++
 		} else {
 			others = append(others, n)
 		}
 	}
-	contains := newSet(s.args[0].Type, constants)
-	return s.eachRow(func(r *row) {
-		found, unknown := false, r.null(0)
-		if !unknown {
-			found = contains(r.in[0], r.i)
-			for _, n := range others {
-				unknown = unknown || r.null(n)
-				found = found || vector.Compare(r.in[0], r.i, r.in[n], r.i) == 0
-			}
+	index, _ := keys.NewIndex(constants, []bool{false})
+	var scratch keys.Scratch
+	var ids []int32
+	tryOthers := s.eachRow(func(r *row) {
+		found, unknown := r.out.Ints[r.i] != 0, false
+		for _, n := range others {
+			unknown = unknown || r.null(n)
+			found = found || vector.Compare(r.in[0], r.i, r.in[n], r.i) == 0
 		}
 		if r.setBool(found); unknown && !found {
 			r.setNull()
 		}
-	}, true), nil
-}
-
-func newSet(t types.Type, values []types.Value) func(v *vector.Vector, i int) bool {
-	slices.SortFunc(values, types.Value.Compare)
-	sorted := vector.Of(t, values...)
-	if t.Layout() == types.LayoutBytes {
-		texts := make(map[string]bool, len(values))
-		for _, value := range values {
-			texts[value.Bytes] = true
+	}, false)
+	return func(args []*vector.Vector, out *vector.Vector) error {
+		ids = vector.Resize(ids, out.Len)
+		index.Find(&vector.Batch{Len: out.Len, Columns: args[:1]}, ids, &scratch)
+		for i, id := range ids {
+			out.Ints[i] = int64(vector.Bit(id != keys.Missing))
 		}
-		return func(v *vector.Vector, i int) bool { return texts[convert.View(v.Bytes(i))] }
-	}
-	narrow := isNarrow(sorted)
-	return func(v *vector.Vector, i int) (found bool) {
-		if narrow && v.Highs == nil {
-			_, found = slices.BinarySearch(sorted.Ints, v.Ints[i])
-		} else {
-			_, found = sort.Find(sorted.Len, func(j int) int { return vector.Compare(v, i, sorted, j) })
+		if out.AddNulls(args[0].Nulls); others == nil {
+			return nil
 		}
-		return found
-	}
+		return tryOthers(args, out)
+	}, nil
 }

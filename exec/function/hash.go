@@ -34,19 +34,19 @@ var hashes = []declaration{
 	},
 	{
 		Manual: Manual{"md5(bytes)", "The MD5 digest in hexadecimal.", "md5('ABC')", "902fbdd2b1df0c4f70b4a5d23525e932"},
-		typing: takes(textOrBinary).gives(types.String), body: func(r *row) { r.setText(hexDigest(md5.New(), r.bytes(0))) },
+		typing: takes(textOrBinary).gives(types.String), kernel: digesting(md5.New),
 	},
 	{
 		Manual: Manual{"sha1(bytes)", "The SHA-1 digest in hexadecimal.", "sha1('ABC')", "3c01bdbb26f358bab27f267924aa2c9a03fcfdb8"},
 		names:  "sha1 sha", typing: takes(textOrBinary).gives(types.String),
-		body: func(r *row) { r.setText(hexDigest(sha1.New(), r.bytes(0))) },
+		kernel: digesting(sha1.New),
 	},
 	{
 		Manual: Manual{"sha2(bytes, bits)", "The SHA-2 digest of 224, 256, 384 or 512 bits in hexadecimal.", "left(sha2('ABC', 256), 8)", "b5d4045c"},
 		typing: takes(textOrBinary, anInteger).gives(types.String),
 		body: func(r *row) {
 			if newHash := sha2Hashes[r.int(1)]; newHash != nil {
-				r.setText(hexDigest(newHash(), r.bytes(0)))
+				r.setDigest(newHash(), nil)
 			} else {
 				r.setNull()
 			}
@@ -66,9 +66,20 @@ var hashes = []declaration{
 	},
 }
 
-func hexDigest(h hash.Hash, data []byte) string {
-	h.Write(data)
-	return hex.EncodeToString(h.Sum(nil))
+func (r *row) setDigest(h hash.Hash, scratch []byte) {
+	h.Write(r.bytes(0))
+	r.setAppended(hex.AppendEncode(r.buffer(), h.Sum(scratch)))
+}
+
+func digesting(newHash func() hash.Hash) func(*site) (Kernel, error) {
+	return stateful(func(*site) func(*row) {
+		h := newHash()
+		scratch := make([]byte, 0, h.Size())
+		return func(r *row) {
+			h.Reset()
+			r.setDigest(h, scratch)
+		}
+	})
 }
 
 func foldHalves(n uint64) int32 { return int32(n ^ n>>32) }

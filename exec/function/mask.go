@@ -2,6 +2,7 @@ package function
 
 import (
 	"crypto/sha256"
+	"encoding/hex"
 	"strconv"
 	"strings"
 	"unicode"
@@ -33,7 +34,8 @@ var masks = []declaration{
 		}),
 		body: func(r *row) {
 			if r.args[0].Type.IsText() {
-				r.setText(hexDigest(sha256.New(), []byte(r.padded())))
+				digest := sha256.Sum256([]byte(r.padded()))
+				r.setAppended(hex.AppendEncode(r.buffer(), digest[:]))
 			} else {
 				r.setNull()
 			}

@@ -66,7 +66,9 @@ var mathematics = []declaration{
 		names:  "power pow", typing: takes(aDouble, aDouble).gives(types.Double), partial: true,
 		body: func(r *row) {
 			x, y := r.float(0), r.float(1)
-			if r.setFloat(math.Pow(x, y)); !r.lenient && (x == 0 && y < 0 || x < 0 && y-math.Floor(y) > 0) {
+			if y == 2 {
+				r.setFloat(x * x)
+			} else if r.setFloat(math.Pow(x, y)); !r.lenient && (x == 0 && y < 0 || x < 0 && y-math.Floor(y) > 0) {
 				r.invalid("power is not defined for %g and %g", x, y)
 			}
 		},

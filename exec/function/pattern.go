@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strings"
 
+	"skep/exec/convert"
 	"skep/exec/function/like"
 	"skep/exec/function/regex"
 	"skep/exec/vector"
@@ -25,7 +26,11 @@ var patternOperators = []declaration{
 		names:  "ilike", typing: matching,
 		kernel: escapedPattern(func(pattern, escape string) (func(string) bool, error) {
 			compiled, err := like.Compile(strings.ToLower(pattern), strings.ToLower(escape))
-			return func(text string) bool { return compiled.Match(strings.ToLower(text)) }, err
+			var lowered []byte
+			return func(text string) bool {
+				lowered = appendRecased(lowered[:0], text, 'A', strings.ToLower)
+				return compiled.Match(convert.View(lowered))
+			}, err
 		}),
 	},
 	{

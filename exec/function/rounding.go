@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"skep/exec/convert"
+	"skep/exec/vector"
 	"skep/sql/types"
 )
 
@@ -72,6 +73,27 @@ func (m roundingMode) body(r *row) {
 	}
 }
 
+// newRound takes a whole batch at once in the usual case: 64-bit decimals, and constant places that are the result's.
+func newRound(s *site) (Kernel, error) {
+	careful := s.eachRow(halfAway.body, false)
+	places, fixed := constant(s.args, 1)
+	dropped := int(s.args[0].Type.Scale) - int(s.result.Scale)
+	if s.result.Kind != types.KindDecimal || !fixed && len(s.args) > 1 || places.Int != int64(s.result.Scale) || dropped < 1 || dropped > 18 {
+		return careful, nil
+	}
+	unit := types.Pow10(dropped).Low
+	return func(args []*vector.Vector, out *vector.Vector) error {
+		if args[0].Highs != nil {
+			return careful(args, out)
+		}
+		for i, n := range args[0].Ints {
+			sign := n >> 63
+			out.Ints[i] = int64((uint64(n^sign-sign)+unit/2)/unit) ^ sign - sign
+		}
+		return nil
+	}, nil
+}
+
 // saturate converts a whole float as Java does.
 func saturate(x float64) int64 {
 	switch {
@@ -125,7 +147,7 @@ var rounding = []declaration{
 	},
 	{
 		Manual: Manual{"round(number[, places])", "Rounds; a half goes away from zero.", "round(2.675, 2)", "2.68"},
-		typing: roundedToPlaces, body: halfAway.body,
+		typing: roundedToPlaces, kernel: newRound,
 	},
 	{
 		Manual: Manual{"bround(number[, places])", "Rounds; a half goes to the even digit.", "bround(2.665, 2)", "2.66"},

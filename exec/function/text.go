@@ -1,6 +1,7 @@
 package function
 
 import (
+	"encoding/binary"
 	"math"
 	"slices"
 	"strings"
@@ -71,7 +72,7 @@ var substringTyping = takes(textOrBinary, anInteger).optional(anInteger).givesFi
 
 // length counts in the units of argument 0: characters, or a binary's bytes.
 func (r *row) length(text string) int {
-	if r.args[0].Type.Kind == types.KindBinary {
+	if r.args[0].Type.Kind == types.KindBinary || isASCII(text) {
 		return len(text)
 	}
 	return utf8.RuneCountInString(text)
@@ -125,23 +126,36 @@ func trimming(manual Manual, names string, trim func(text, characters string) st
 	}
 }
 
-// recase flips the case of the 26 letters from first, and falls back on Unicode's tables for text that is not ASCII.
-func recase(first byte, general func(string) string) func(*row) {
-	return func(r *row) {
-		start := len(r.buffer())
-		buffer := append(r.buffer(), r.bytes(0)...)
-		var all byte
-		for i, c := range buffer[start:] {
-			all |= c
-			if c-first < 26 {
-				buffer[start+i] = c ^ ('a' - 'A')
-			}
-		}
-		if all >= utf8.RuneSelf {
-			buffer = append(buffer[:start], general(r.text(0))...)
-		}
-		r.setAppended(buffer)
+const eachByte = 0x0101010101010101
+
+func isASCII(text string) bool {
+	var all uint64
+	for ; len(text) >= 8; text = text[8:] {
+		all |= binary.LittleEndian.Uint64([]byte(text[:8]))
 	}
+	for i := range len(text) {
+		all |= uint64(text[i])
+	}
+	return all&(utf8.RuneSelf*eachByte) == 0
+}
+
+// appendRecased flips the case of the 26 letters from first, eight bytes at a time. Text that is not ASCII goes to general.
+func appendRecased(dst []byte, text string, first byte, general func(string) string) []byte {
+	if !isASCII(text) {
+		return append(dst, general(text)...)
+	}
+	start, end := len(dst), len(dst)+len(text)
+	dst = append(append(dst, text...), 0, 0, 0, 0, 0, 0, 0)
+	for at := start; at < end; at += 8 {
+		word := binary.LittleEndian.Uint64(dst[at:])
+		letters := (word + uint64(utf8.RuneSelf-first)*eachByte) &^ (word + uint64(utf8.RuneSelf-first-26)*eachByte)
+		binary.LittleEndian.PutUint64(dst[at:], word^letters&(utf8.RuneSelf*eachByte)>>2)
+	}
+	return dst[:end]
+}
+
+func recase(first byte, general func(string) string) func(*row) {
+	return func(r *row) { r.setAppended(appendRecased(r.buffer(), r.text(0), first, general)) }
 }
 
 func concatenatedType(_ *call, args []types.Type) (types.Type, error) {

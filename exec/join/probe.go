@@ -4,6 +4,7 @@ import (
 	"skep/exec/expr"
 	"skep/exec/keys"
 	"skep/exec/operator"
+	"skep/exec/order"
 	"skep/exec/plan"
 	"skep/exec/vector"
 	"skep/sql/sqlerr"
@@ -20,9 +21,11 @@ type prober struct {
 	whole  *Table
 	passes *passes
 
-	residual, test *expr.Branch
-	scratch        keys.Scratch
-	ids            []int32
+	residual, test, banded *expr.Branch
+	words                  []uint64
+	ranges                 [][2]int32
+	scratch                keys.Scratch
+	ids                    []int32
 
 	// A pair is probeRows[i] of the batch and buildRows[i] of the table.
 	probeRows, buildRows, kept []int32
@@ -85,7 +88,10 @@ func newProber(task *operator.Task, spec *plan.Join, table *Table, emit operator
 			return nil, err
 		}
 	}
-	return p, nil
+	if p.lookup.band != nil {
+		p.banded, err = expr.NewBranch(task.Env, spec.Banded)
+	}
+	return p, err
 }
 
 func (p *prober) probe(in, keyColumns *vector.Batch) (err error) {
@@ -150,16 +156,38 @@ func (p *prober) onlyAsksWhether() bool {
 	return p.spec.Kind == plan.SemiJoin || p.spec.Kind == plan.AntiJoin || p.spec.Kind == plan.MarkJoin
 }
 
+// findRanges sets where each row's candidates lie in the list that it returns. Apart from the rest, its reads overlap.
+func (p *prober) findRanges(in *vector.Batch) ([]int32, error) {
+	p.ranges = vector.Resize(p.ranges, in.Len)
+	if band := p.lookup.band; band != nil {
+		values, err := p.banded.Eval(in, vector.AllRows(in.Len))
+		if err != nil {
+			return nil, err
+		}
+		if p.words = order.Words(p.words, values, plan.SortKey{}); p.words != nil {
+			for row, word := range p.words {
+				p.ranges[row] = band.candidates(word)
+			}
+			return band.rows, nil
+		}
+	}
+	starts := p.lookup.starts
+	for row, id := range p.ids {
+		p.ranges[row] = [2]int32{starts[max(id, 0)], starts[id+1]}
+	}
+	return p.lookup.members, nil
+}
+
 func (p *prober) pairAll(in *vector.Batch) error {
-	starts, members := p.lookup.starts, p.lookup.members
+	members, err := p.findRanges(in)
+	if err != nil {
+		return err
+	}
 	unconditional, whether, silent := p.residual == nil && p.test == nil, p.onlyAsksWhether(), p.spec.Kind == plan.SilentJoin
 	probeRows, buildRows := vector.Resize(p.probeRows, vector.BatchSize), vector.Resize(p.buildRows, vector.BatchSize)
 	n := 0
-	for row, id := range p.ids {
-		if id == keys.Missing {
-			continue
-		}
-		matches := members[starts[id]:starts[id+1]]
+	for row, bounds := range p.ranges {
+		matches := members[bounds[0]:bounds[1]]
 		if unconditional && len(matches) > 0 {
 			if whether {
 				p.matched[row] = true

@@ -36,6 +36,7 @@ type Table struct {
 type lookup struct {
 	index           *keys.Index
 	starts, members []int32
+	band            *bandIndex
 }
 
 // Input visits the blocks of a join's build side, in the same order each time.
@@ -100,7 +101,13 @@ func newTable(spec plan.JoinTable, blocks []*vector.Batch) *Table {
 			return keys.NewFilter(column)
 		}))
 	}
-	t.lookup = sync.OnceValue(func() *lookup { return newLookup(keys.NewIndex(keyColumns, spec.NullSafe)) })
+	t.lookup = sync.OnceValue(func() *lookup {
+		l := newLookup(keys.NewIndex(keyColumns, spec.NullSafe))
+		if spec.Band != nil && l.starts != nil {
+			l.band = newBandIndex(t.rows, spec.Band)
+		}
+		return l
+	})
 	return t
 }
 

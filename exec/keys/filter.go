@@ -22,7 +22,7 @@ func NewFilter(column *vector.Vector) *Filter {
 	f := &Filter{}
 	if column.Type.Layout() == types.LayoutInt && column.Highs == nil {
 		f.HasRange = true
-		if f.Low, f.High = bounds(column); f.Low > f.High {
+		if f.Low, f.High = column.Bounds(); f.Low > f.High {
 			f.Low, f.High = 0, 0
 		}
 		// A filter is tested on far more rows than an index, so it can afford a sparser bitmap.

@@ -69,6 +69,9 @@ func (g *Grouper) Keys() *vector.Batch { return g.general.keys }
 // Len counts the groups.
 func (g *Grouper) Len() int { return g.general.keys.Len }
 
+// Hashes reports whether keys are found by hashing, which is slow once the table outgrows the processor's cache.
+func (g *Grouper) Hashes() bool { return g.form != byRuns && g.direct == nil }
+
 // Size is the memory in use, in bytes.
 func (g *Grouper) Size() int64 {
 	size := g.Keys().Size() + int64(8*len(g.general.slots)+4*len(g.direct)+16*len(g.hashed.slots))
@@ -264,7 +267,7 @@ func (g *Grouper) layOut(in *vector.Batch) bool {
 
 func (f *packedField) cover(column, stored *vector.Vector) bool {
 	for _, v := range []*vector.Vector{column, stored} {
-		low, high := bounds(v)
+		low, high := v.Bounds()
 		f.seenLow, f.seenHigh = min(f.seenLow, low), max(f.seenHigh, high)
 	}
 	if f.seenLow > f.seenHigh || uint64(f.seenLow-f.low) < f.span && uint64(f.seenHigh-f.low) < f.span {
@@ -282,21 +285,4 @@ func (f *packedField) cover(column, stored *vector.Vector) bool {
 	}
 	f.low, f.span = f.seenLow-margin, uint64(width+2*margin)
 	return true
-}
-
-// bounds gives the least and greatest value that is not NULL; with none, low is above high.
-func bounds(v *vector.Vector) (low, high int64) {
-	low, high = math.MaxInt64, math.MinInt64
-	if v.Nulls == nil {
-		for _, value := range v.Ints {
-			low, high = min(low, value), max(high, value)
-		}
-		return low, high
-	}
-	for i, value := range v.Ints {
-		if !v.Nulls[i] {
-			low, high = min(low, value), max(high, value)
-		}
-	}
-	return low, high
 }

@@ -34,8 +34,12 @@ func Hash(out []uint64, columns []*vector.Vector, rows int) []uint64 {
 		switch {
 		case column.Type.Layout() == types.LayoutInt && column.Highs == nil:
 			mixInts(out, column.Ints, column.Nulls)
+		case column.Dict != nil && column.Dict.Len < rows/2:
+			mixCodes(out, column)
 		case column.Type.Layout() == types.LayoutBytes:
-			column.Flatten()
+			if column.Flatten(); len(column.Data) > cachedBytes {
+				touch(column, vector.AllRows(rows), vector.AllRows(rows))
+			}
 			mixBytes(out, column.Spans, column.Data, column.Nulls)
 		default:
 			for i := range out {
@@ -65,6 +69,31 @@ func mixBytes(hashes []uint64, spans []vector.Span, data []byte, nulls []bool) {
 		}
 		hashes[i] = mix(hashes[i], word)
 	}
+}
+
+// mixCodes hashes each string of a small dictionary once.
+func mixCodes(hashes []uint64, column *vector.Vector) {
+	words := make([]uint64, column.Dict.Len)
+	for code := range words {
+		words[code] = xxh3.Hash(column.Dict.Bytes(code))
+	}
+	for i, code := range column.Codes[:len(hashes)] {
+		word := words[code]
+		if column.IsNull(i) {
+			word = nullWord
+		}
+		hashes[i] = mix(hashes[i], word)
+	}
+}
+
+// touch reads the start of the strings that some rows stand for, so that the reads overlap.
+//
+//go:noinline
+func touch(stored *vector.Vector, rows, ids []int32) (sum byte) {
+	for _, row := range rows {
+		sum += stored.Data[min(int(stored.Spans[ids[row]].Start), len(stored.Data)-1)]
+	}
+	return sum
 }
 
 // word reduces any one value to 64 bits.
@@ -104,7 +133,9 @@ func splitEqual(rows, unequal []int32, values, stored *vector.Vector, ids []int3
 	n := 0
 	plain := values.Highs == nil && stored.Highs == nil
 	layout := values.Type.Layout()
-	values.Flatten()
+	if values.Flatten(); len(stored.Data) > cachedBytes {
+		touch(stored, rows, ids)
+	}
 	for _, row := range rows {
 		var equal bool
 		switch id := ids[row]; {

@@ -85,7 +85,7 @@ func (x *Index) layOut(in *vector.Batch, nullSafe []bool) (words uint64, ok bool
 		if column.Type.Layout() != types.LayoutInt || column.Highs != nil || nullSafe[k] && column.Nulls != nil {
 			return 0, false
 		}
-		low, high := bounds(column)
+		low, high := column.Bounds()
 		if low > high {
 			low, high = 0, 0
 		}

@@ -16,7 +16,7 @@ import (
 const maxPartialGroups = 1 << 20
 
 // trialRows is how long a combiner that expects many groups waits to see whether rows do combine.
-const trialRows = 100_000
+const trialRows = 50_000
 
 type aggregator struct {
 	task    *Task
@@ -125,11 +125,18 @@ func (a *aggregator) Push(in *vector.Batch) (err error) {
 	if a.passing {
 		return a.emitGroups(keyColumns, true, a.emit)
 	}
-	if a.spec.ManyGroups && a.rows > trialRows && a.groupCount() > a.rows/10*9 {
+	if a.rows > trialRows && a.groupCount() > a.rows/10*9 && a.shuffleIsCheaper() {
 		err = a.drain(true, a.emit)
 		a.passing, a.grouper = true, nil
 	}
 	return err
+}
+
+// shuffleIsCheaper weighs a table too large for the processor's cache against passing every row on.
+func (a *aggregator) shuffleIsCheaper() bool {
+	const ofArray, ofHashTable = 4, 12
+	expected := a.spec.RowsPerGroup
+	return expected > 0 && (expected < ofArray || expected < ofHashTable && a.grouper.Hashes())
 }
 
 // makeRoom reserves enough for the tables to double. If that is refused, they are emptied: a combiner passes its

@@ -5,7 +5,6 @@ import (
 	"skep/exec/plan"
 	"skep/exec/vector"
 	"skep/internal/memory"
-	"skep/sql/types"
 )
 
 // maxRuns is how many spills are merged at once.
@@ -23,7 +22,9 @@ type sorter struct {
 
 	trimmed    bool
 	contenders []int32
-	picked     *vector.Batch
+	// threshold has the words of the rows kept at the last trim, and words those of the batch in hand.
+	threshold, words []uint64
+	picked           *vector.Batch
 }
 
 // NewSort orders a task's rows.
@@ -55,6 +56,7 @@ func (s *sorter) Push(in *vector.Batch) error {
 	if all := s.buffer; s.spec.Limit != plan.NoLimit && int64(all.Len-256)/2 > s.spec.Limit {
 		s.buffer, s.trimmed = vector.NewBatch(all.Types()), true
 		s.buffer.AppendRows(all, order.Rows(all, s.spec.Keys)[:s.spec.Limit])
+		s.threshold = order.Words(s.threshold, s.buffer.Columns[s.spec.Keys[0].Column], s.spec.Keys[0])
 	}
 	return nil
 }
@@ -87,14 +89,16 @@ func (s *sorter) contendersIn(in *vector.Batch) []int32 {
 	column, kept := in.Columns[key.Column], s.buffer.Columns[key.Column]
 	s.contenders = vector.Resize(s.contenders, in.Len)
 	n := 0
-	if column.Type.Layout() == types.LayoutInt && column.Nulls == nil && column.Highs == nil && kept.Highs == nil && !kept.IsNull(last) {
-		flip := -int64(vector.Bit(key.Descending))
-		threshold := kept.Ints[last] ^ flip
-		for row, value := range column.Ints {
+	if s.words = order.Words(s.words, column, key); s.words != nil && s.threshold != nil {
+		for row, word := range s.words {
 			s.contenders[n] = int32(row)
-			n += vector.Bit(value^flip <= threshold)
+			n += vector.Bit(word <= s.threshold[last])
 		}
-		return s.contenders[:n]
+		if n < in.Len/2 {
+			return s.contenders[:n]
+		}
+		// Long strings may all start alike.
+		n = 0
 	}
 	for row := range in.Len {
 		s.contenders[n] = int32(row)

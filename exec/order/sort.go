@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"skep/exec/keys"
 	"skep/exec/plan"
 	"skep/exec/vector"
 	"skep/sql/types"
@@ -23,18 +24,24 @@ type entry struct {
 const BytesPerRow = 36
 
 type sorter struct {
-	in    *vector.Batch
-	keys  []plan.SortKey
-	spare []entry
+	in     *vector.Batch
+	keys   []plan.SortKey
+	spare  []entry
+	starts [1 << maxDigitBits]int32
 }
 
 // Rows lists in's rows in order. Ties keep the order that they have.
-func Rows(in *vector.Batch, keys []plan.SortKey) []int32 {
+func Rows(in *vector.Batch, by []plan.SortKey) []int32 {
 	entries := make([]entry, in.Len)
 	for i := range entries {
 		entries[i].row = int32(i)
 	}
-	s := sorter{in: in, keys: keys}
+	s := sorter{in: &vector.Batch{Columns: slices.Clone(in.Columns)}, keys: by}
+	for _, key := range by {
+		if column := s.in.Columns[key.Column]; column.Type.Layout() == types.LayoutBytes {
+			s.in.Columns[key.Column] = cmp.Or(ranksOf(column), column)
+		}
+	}
 	s.byKey(entries, 0)
 	rows := make([]int32, in.Len)
 	for i, e := range entries {
@@ -156,59 +163,75 @@ func fillWords(entries []entry, column *vector.Vector, depth int, flip uint64) {
 	default:
 		for i := range entries {
 			rest := column.Bytes(int(entries[i].row))[depth*stringWordBytes:]
-			var padded [8]byte
-			copy(padded[:], rest)
-			padded[stringWordBytes] = byte(min(len(rest), stringWordBytes+1))
-			entries[i].word = binary.BigEndian.Uint64(padded[:]) ^ flip
-		}
-	}
-}
-
-func (s *sorter) sortWords(entries []entry) {
-	var differing uint64
-	sorted := true
-	for i := 1; i < len(entries); i++ {
-		differing |= entries[i].word ^ entries[0].word
-		sorted = sorted && entries[i-1].word <= entries[i].word
-	}
-	if sorted {
-		return
-	}
-	if len(entries) < 128 {
-		slices.SortFunc(entries, func(a, b entry) int {
-			if a.word != b.word {
-				return cmp.Compare(a.word, b.word)
+			word := uint64(len(rest))
+			if len(rest) > stringWordBytes {
+				word = binary.BigEndian.Uint64(rest)&^0xFF | (stringWordBytes + 1)
+			} else {
+				for at, c := range rest {
+					word |= uint64(c) << ((56 - 8*at) & 63)
+				}
 			}
-			return int(a.row - b.row)
-		})
-		return
-	}
-	s.spare = vector.Resize(s.spare, len(entries))
-	from, to := entries, s.spare
-	for shift := uint(0); shift < 64; shift += 8 {
-		if differing>>shift&0xFF != 0 {
-			radixPass(to, from, shift)
-			from, to = to, from
+			entries[i].word = word ^ flip
 		}
-	}
-	if &from[0] != &entries[0] {
-		copy(entries, from)
 	}
 }
 
-//go:noinline
-func radixPass(to, from []entry, shift uint) {
-	var starts [256]int32
-	for _, e := range from {
-		starts[uint8(e.word>>(shift&63))]++
+// Words gives each row a number, in out's storage. Of two rows whose numbers differ, that with the lower comes first.
+// It gives nil for the values that have none: nested ones, and those beyond 64 bits.
+func Words(out []uint64, column *vector.Vector, key plan.SortKey) []uint64 {
+	if column.Highs != nil || column.Type.Layout() > types.LayoutBytes {
+		return nil
 	}
-	total := int32(0)
-	for digit, count := range starts {
-		starts[digit], total = total, total+count
+	var entries [256]entry
+	out = vector.Resize(out, column.Len)
+	for from := 0; from < column.Len; from += len(entries) {
+		part := entries[:min(len(entries), column.Len-from)]
+		for i := range part {
+			part[i].row = int32(from + i)
+		}
+		fillWords(part, column, 0, -uint64(vector.Bit(key.Descending)))
+		for i, e := range part {
+			out[from+i] = e.word
+		}
 	}
-	for _, e := range from {
-		digit := uint8(e.word >> (shift & 63))
-		to[starts[digit]] = e
-		starts[digit]++
+	for i, null := range column.Nulls {
+		if null {
+			out[i] = uint64(vector.Bit(key.NullsFirst) - 1)
+		}
 	}
+	return out
+}
+
+// CountBelow counts the words of a sorted list that are less than one. It does not branch.
+func CountBelow(sorted []uint64, word uint64) int {
+	base := 0
+	for size := len(sorted); size > 0; size /= 2 {
+		base += (size - size/2) & -vector.Bit(sorted[base+size/2] < word)
+	}
+	return base
+}
+
+// ranksOf gives the place of each row's string among the distinct ones, or nil if there are too many of those.
+func ranksOf(column *vector.Vector) *vector.Vector {
+	const trialRows = 4 * vector.BatchSize
+	if column.Len < 2*trialRows {
+		return nil
+	}
+	grouper, ids := keys.NewGrouper([]types.Type{column.Type}), make([]int32, column.Len)
+	part := vector.NewBatch([]types.Type{column.Type})
+	for from := 0; from < column.Len; from += vector.BatchSize {
+		if from >= trialRows && grouper.Len() > from/2 {
+			return nil
+		}
+		part.Slice(&vector.Batch{Columns: []*vector.Vector{column}}, from, min(from+vector.BatchSize, column.Len))
+		grouper.Assign(part, ids[from:from+part.Len])
+	}
+	rankOf, ranks := make([]int64, grouper.Len()), vector.New(types.BigInt)
+	for rank, id := range Rows(grouper.Keys(), []plan.SortKey{{}}) {
+		rankOf[id] = int64(rank)
+	}
+	ranks.Reset(column.Len)
+	vector.GatherSlice(ranks.Ints, rankOf, ids)
+	ranks.Nulls = column.Nulls
+	return ranks
 }

@@ -16,10 +16,13 @@ func TestRowsAgreesWithAStableSortByComparison(t *testing.T) {
 		source := sample.New(seed)
 		source.NullShare = float64(seed%3) / 8
 		batch := &vector.Batch{Len: source.IntN(600)}
+		if seed%25 == 0 {
+			batch.Len += 20_000
+		}
 		var keys []plan.SortKey
 		for c := range 1 + source.IntN(3) {
 			column := vector.New(allTypes[source.IntN(len(allTypes))])
-			values := make([]types.Value, 1+source.IntN(1<<source.IntN(9)))
+			values := make([]types.Value, 1+source.IntN(1<<source.IntN(9+batch.Len/3000)))
 			for i := range values {
 				if values[i] = source.Value(column.Type); column.Type.IsText() && !values[i].Null {
 					values[i].Bytes = string(make([]byte, seed%130)) + values[i].Bytes

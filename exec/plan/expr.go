@@ -243,6 +243,9 @@ func (e *Expr) Comparison() (column Column, op function.ID, constant types.Value
 	return 0, "", types.Value{}, false
 }
 
+// IsComparison reports whether e is =, <>, <, <=, > or >=.
+func (e *Expr) IsComparison() bool { return e.Op == OpCall && mirrored[e.Func] != "" }
+
 var mirrored = map[function.ID]function.ID{
 	function.Equal: function.Equal, function.NotEqual: function.NotEqual,
 	function.Less: function.Greater, function.LessEqual: function.GreaterEqual,

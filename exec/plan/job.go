@@ -118,7 +118,17 @@ type JoinTable struct {
 	Keys      []Column
 	// NullSafe says, for each key, whether NULL matches NULL.
 	NullSafe []bool
+	// Band is set if there are no keys, and a row matches only the probe values within its bounds.
+	Band *Band `cbor:",omitempty"`
 }
+
+// Band gives the columns that bound a table's rows from below and from above. Either may be Unbounded.
+type Band struct {
+	Low, High Column
+}
+
+// Unbounded is the missing end of a Band.
+const Unbounded Column = -1
 
 // Sink is where a stage's rows go. With no field set, they are dropped.
 type Sink struct {

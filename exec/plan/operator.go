@@ -60,6 +60,8 @@ type Join struct {
 	Kind  JoinKind
 	Table int
 	Keys  []*Expr
+	// Banded is the value to look for, if the table has a Band.
+	Banded *Expr `cbor:",omitempty"`
 	// Residual must also be true of a match.
 	Residual *Expr
 	// Test makes a mark three-valued: it is the OR of Test over the matches.
@@ -92,8 +94,8 @@ type Aggregate struct {
 	Calls []AggregateCall
 	// Sorted says that the keys are columns by which the rows are in order. Calls that have no partial state need that.
 	Sorted bool
-	// ManyGroups says that a Partial phase may well find nearly a group for each row.
-	ManyGroups bool
+	// RowsPerGroup is what a Partial phase expects, or zero if it must combine whatever it meets.
+	RowsPerGroup float64
 }
 
 // AggregateCall is one aggregate or window function. In the Final phase, Args give only types and constants.

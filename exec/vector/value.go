@@ -3,6 +3,7 @@ package vector
 import (
 	"bytes"
 	"cmp"
+	"math"
 
 	"skep/sql/types"
 )
@@ -119,4 +120,21 @@ func compareChildren(a *Vector, i int, b *Vector, j int) int {
 		}
 	}
 	return 0
+}
+
+// Bounds gives the least and greatest of Ints that is not NULL; with none, low is above high.
+func (v *Vector) Bounds() (low, high int64) {
+	low, high = math.MaxInt64, math.MinInt64
+	if v.Nulls == nil {
+		for _, value := range v.Ints {
+			low, high = min(low, value), max(high, value)
+		}
+		return low, high
+	}
+	for i, value := range v.Ints {
+		if !v.Nulls[i] {
+			low, high = min(low, value), max(high, value)
+		}
+	}
+	return low, high
 }

@@ -22,7 +22,7 @@ func (w *windower) aggregate(call plan.AggregateCall, args *vector.Batch, frames
 		if rows <= 16*int64(len(frames)) {
 			return w.aggregateEach(call, args, distinct, results)
 		}
-		if _, combines := aggregate.StateTypes(call); combines {
+		if aggregate.Combines(call) {
 			return w.aggregateByTree(call, args, distinct, nil, results)
 		}
 		return w.aggregateGrowing(call, new(growing), distinct, results, func(into aggregate.Accumulator, rows span) error {

@@ -46,7 +46,7 @@ func (a *pagedAggregate) page(page int) (*vector.Vector, error) {
 
 // between takes frames that all start in one page and end in one, and may change them.
 func (a *pagedAggregate) between(first, last int, frames []span, out *vector.Vector) error {
-	if _, combines := aggregate.StateTypes(a.call); !combines && last-first > 1 {
+	if last-first > 1 && !aggregate.Combines(a.call) {
 		return onceEach(frames, out, func(distinct []span, results *vector.Vector) error {
 			return a.aggregateGrowing(a.call, &a.growing, distinct, results, a.feed)
 		})

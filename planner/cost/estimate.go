@@ -123,6 +123,19 @@ func (m *Model) bounds(column plan.Column) (low, high float64, ok bool) {
 	return number(info.Stats.Min), number(info.Stats.Max), info.Stats.HasRange && info.Type.Layout() <= types.LayoutFloat
 }
 
+// Dense reports whether keys are integers that take so many of the values in their ranges that they can index an array.
+func (m *Model) Dense(keys []plan.Column, groups float64) bool {
+	slots := 1.0
+	for _, key := range keys {
+		low, high, ok := m.bounds(key)
+		if !ok || m.q.Columns[key].Type.IsFloating() {
+			return false
+		}
+		slots *= high - low + 1
+	}
+	return slots <= 8*groups
+}
+
 func number(v types.Value) float64 { return v.Float + float64(v.Int) + float64(v.Excess)*(1<<64) }
 
 // selectivity takes conditions as independent, but for those on one column.

@@ -311,6 +311,15 @@ func (b *builder) reducers(rows float64) int {
 	return b.tasks(rows, max(min(rowsPerReducer, float64(b.cluster.Memory)/budgetPerRow), minRowsPerTask), maxReducerRounds)
 }
 
+// smallReducers keeps each reducer's hash table or sort within the processor's cache, where tasks cost next to nothing.
+func (b *builder) smallReducers(rows float64) int {
+	const rowsInCache, maxRounds = 64_000, 32
+	if b.cluster.Workers > 1 {
+		return b.reducers(rows)
+	}
+	return max(b.reducers(rows), b.tasks(rows, rowsInCache, maxRounds))
+}
+
 // project makes the fragment's rows the given expressions, under the given ids.
 func (b *builder) project(f *fragment, columns []plan.Column, exprs []*plan.Expr) {
 	if !slices.EqualFunc(b.q.Refs(f.layout), exprs, (*plan.Expr).Equal) {

@@ -61,7 +61,7 @@ type hashJoin struct {
 	probeKeys, buildKeys []*plan.Expr
 	nullSafe             []bool
 	residual             []*plan.Expr
-	test                 *plan.Expr
+	test, banded         *plan.Expr
 	nullAware            bool
 }
 
@@ -164,10 +164,15 @@ func (b *builder) join(n *logical.Node, needed logical.Set, hints []hint) *fragm
 
 	built := b.cut(j.build, needed.Union(n.Uses()), hintsOn(hints, j.build.Output()))
 	keys := b.withKeys(built, j.buildKeys, checked)
+	var band *plan.Band
+	if value, bounds := j.findBand(); value != nil {
+		j.banded, band = value, b.withBand(built, bounds)
+	}
 	partitions := b.partitions(j, built.layout)
 	b.tables++
 	t := &table{spec: plan.JoinTable{
 		ID: b.tables, Broadcast: partitions == 1, Types: b.types(built.layout), Keys: placeColumns(built.layout, keys), NullSafe: j.nullSafe,
+		Band: band,
 	}}
 	if t.spec.Broadcast {
 		t.edge = b.send(built, plan.Broadcast, nil, 1)
@@ -221,7 +226,7 @@ func (b *builder) newHints(j *hashJoin, t *table) (hints []hint) {
 func (b *builder) probe(j *hashJoin, f *fragment, t *table, built []plan.Column, keys []*plan.Expr, needed logical.Set) edge {
 	both := slices.Concat(f.layout, built, j.Columns)
 	spec := plan.Join{Kind: j.physicalKind(), Keys: placeExprs(f.layout, keys...), Test: placeExprs(both, j.test)[0], NullAware: j.nullAware, MarksBuild: j.keepsBuild()}
-	if j.residual != nil {
+	if spec.Banded = placeExprs(f.layout, j.banded)[0]; j.residual != nil {
 		spec.Residual = placeExprs(both, plan.And(j.residual...))[0]
 	}
 	if f.layout = only(both, needed); spec.Kind == plan.SilentJoin {

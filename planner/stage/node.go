@@ -105,7 +105,7 @@ func (b *builder) grouped(f *fragment, n *logical.Node) *fragment {
 	if f.groups(n.Keys) {
 		return f
 	}
-	return b.shuffle(f, plan.Hash, n.Keys, b.reducers(b.model.Rows(n.Inputs[0])))
+	return b.shuffle(f, plan.Hash, n.Keys, b.smallReducers(b.model.Rows(n.Inputs[0])))
 }
 
 // inGroups also sorts the rows, by n's keys and then its order.
@@ -189,7 +189,9 @@ func (b *builder) aggregate(n *logical.Node, hints []hint) *fragment {
 	}
 	add := func(phase plan.Phase, name string) {
 		phased := spec
-		phased.Phase, phased.ManyGroups = phase, phase == plan.Partial && len(n.Keys) > 0 && b.model.Rows(n) > b.model.Rows(n.Inputs[0])/4
+		if phased.Phase = phase; phase == plan.Partial && len(n.Keys) > 0 {
+			phased.RowsPerGroup = b.model.Rows(n.Inputs[0]) / b.model.Rows(n)
+		}
 		f.add(plan.Operator{Aggregate: &phased}, func() string {
 			return fmt.Sprintf("%s [%s] by [%s]%s", name, b.showCalls(n.Calls), b.names(n.Keys), b.expected(n))
 		})
@@ -200,7 +202,11 @@ func (b *builder) aggregate(n *logical.Node, hints []hint) *fragment {
 	} else {
 		add(plan.Partial, "Partial aggregate")
 		f.layout = states
-		f = b.shuffle(f, plan.Hash, n.Keys, b.reducers(b.model.Rows(n)))
+		reducers := b.smallReducers
+		if b.model.Dense(n.Keys, b.model.Rows(n)) {
+			reducers = b.reducers
+		}
+		f = b.shuffle(f, plan.Hash, n.Keys, reducers(b.model.Rows(n)))
 		add(plan.Final, "Final aggregate")
 	}
 	f.layout = slices.Concat(n.Keys, n.Columns)

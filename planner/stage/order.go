@@ -17,7 +17,7 @@ const (
 func (b *builder) totalOrder(n *logical.Node, needed logical.Set, hints []hint) *fragment {
 	f, rows := b.input(n, needed, hints), b.model.Rows(n)
 	b.holds(rows, f.layout)
-	ranges := b.reducers(rows)
+	ranges := b.smallReducers(rows)
 	if len(n.Order) == 0 || ranges == 1 || rows < minRowsToSortApart && !b.cluster.ManyTasks {
 		return b.sort(b.gather(f), n.Order, plan.NoLimit)
 	}

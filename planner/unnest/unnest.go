@@ -34,6 +34,9 @@ func Join(q *logical.Query, join *logical.Node) (*logical.Node, error) {
 	if outer.IsEmpty() {
 		return join, nil
 	}
+	if grafted := graft(left, right); grafted != nil && join.Kind == logical.Inner {
+		return grafted.Where(join.Conditions...), nil
+	}
 	u := &unnester{q: q, left: left, outer: outer.List(), outerSet: outer}
 	if hoisted := u.hoistFilters(join); hoisted != nil {
 		return hoisted, nil
@@ -47,6 +50,21 @@ func Join(q *logical.Query, join *logical.Node) (*logical.Node, error) {
 	join = join.Copy(u.left, right)
 	join.Conditions = append(q.NullSafeEqual(u.outer, inner), join.Conditions...)
 	return join, u.err
+}
+
+// graft handles a right side that only computes from the outer row, as FROM t, unnest(t.a) does. It gives nil for any other.
+func graft(left, right *logical.Node) *logical.Node {
+	switch right.Op {
+	case logical.Values:
+		if len(right.Rows) == 1 && len(right.Columns) == 0 {
+			return left
+		}
+	case logical.Compute, logical.Filter, logical.Generate:
+		if input := graft(left, right.Inputs[0]); input != nil {
+			return right.Copy(input)
+		}
+	}
+	return nil
 }
 
 func (u *unnester) depends(n *logical.Node) bool { return !n.Free().Intersect(u.outerSet).IsEmpty() }

@@ -61,7 +61,7 @@ func (a assembler) readLeaf(n *node) error {
 	for n.element == nil {
 		n = n.children[0]
 	}
-	if err := a.pages.read(a.r, a.file, a.group, n); err != nil {
+	if err := a.pages.read(a.r, a.file, a.group, n, false); err != nil {
 		return err
 	}
 	a.pages.spellOutDefinitions()

@@ -22,6 +22,7 @@ type Decoder struct {
 	nulls   []bool
 	packed  []byte
 	offsets []int32
+	spread  []int32
 	// refused counts the values of the chunk in hand that its type cannot hold.
 	refused int
 }
@@ -42,7 +43,7 @@ func (d *Decoder) Decode(r io.ReaderAt, f *File, group, index int, want types.Ty
 	var err error
 	if top.element == nil || want.IsNested() {
 		err = assembler{d, r, f, group}.fill(chunk, top, want)
-	} else if err = d.pages.read(r, f, group, top); err == nil {
+	} else if err = d.pages.read(r, f, group, top, true); err == nil {
 		err = d.fill(chunk, want)
 	}
 	if err != nil {
@@ -68,6 +69,7 @@ func (d *Decoder) fill(chunk *column.Chunk, want types.Type) error {
 	pages := &d.pages
 	if present := len(pages.codes) + pages.values.count; present < chunk.Rows {
 		chunk.Nulls = buffer(&d.nulls, chunk.Rows, d.keep)
+		copy(chunk.Nulls, pages.absent)
 		for i, level := range pages.definitions {
 			chunk.Nulls[i] = level == 0
 		}
@@ -102,7 +104,7 @@ func integerRange(v *vector.Vector) (least int64, span uint32, ok bool) {
 	if v.Type.Layout() != types.LayoutInt || v.Highs != nil || v.Nulls != nil {
 		return 0, 0, false
 	}
-	least, most := bounds(v.Ints)
+	least, most := v.Bounds()
 	return least, uint32(most - least), uint64(most-least) <= math.MaxUint32
 }
 

@@ -90,7 +90,7 @@ type numberDictionary struct {
 func (d *numberDictionary) encode(values []int64) bool {
 	limit := min(len(values)/10, maxDictionaryValues)
 	d.distinct, d.codes = d.distinct[:0], vector.Resize(d.codes, len(values))
-	if least, most := bounds(values); uint64(most-least) < uint64(min(1<<16, 4*len(values))) {
+	if least, most := (&vector.Vector{Ints: values}).Bounds(); uint64(most-least) < uint64(min(1<<16, 4*len(values))) {
 		return d.encodeDense(values, least, int(most-least)+1, limit)
 	}
 	shift := 64 - bits.Len(uint(2*limit+2))

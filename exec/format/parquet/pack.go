@@ -10,12 +10,12 @@ import (
 
 type code interface{ uint8 | uint16 | uint32 }
 
-// room gives n codes with the capacity for all of a chunk's rows.
-func room[T code](d *Decoder, chunk *column.Chunk, n int) []T {
+// room gives a code for each of a chunk's rows.
+func room[T code](d *Decoder, chunk *column.Chunk) []T {
 	if d.keep {
-		return make([]T, n, chunk.Rows)
+		return make([]T, chunk.Rows)
 	}
-	return unsafecast.Slice[T](buffer(&d.packed, 4*chunk.Rows, false))[:n:chunk.Rows]
+	return unsafecast.Slice[T](buffer(&d.packed, 4*chunk.Rows, false))[:chunk.Rows]
 }
 
 // packCodes stores codes, or their entries in a table, at the narrowest width that holds chunk.MaxCode.
@@ -23,13 +23,16 @@ func (d *Decoder) packCodes(chunk *column.Chunk, codes, table []int32) {
 	if table != nil {
 		lookUp(codes, table)
 	}
-	switch n := len(codes); {
+	if chunk.Nulls != nil {
+		codes = spreadCodes(buffer(&d.spread, chunk.Rows, false), codes, chunk.Nulls)
+	}
+	switch {
 	case chunk.MaxCode <= math.MaxUint8:
-		chunk.Codes8 = spread(narrowTo8(room[uint8](d, chunk, n), codes), chunk.Nulls)
+		chunk.Codes8 = narrowTo8(room[uint8](d, chunk), codes)
 	case chunk.MaxCode <= math.MaxUint16:
-		chunk.Codes16 = spread(narrowTo16(room[uint16](d, chunk, n), codes), chunk.Nulls)
+		chunk.Codes16 = narrowTo16(room[uint16](d, chunk), codes)
 	default:
-		chunk.Codes32 = spread(narrow(room[uint32](d, chunk, n), codes, 0), chunk.Nulls)
+		chunk.Codes32 = narrow(room[uint32](d, chunk), codes, 0)
 	}
 }
 
@@ -47,15 +50,6 @@ func narrow[To code, From int32 | int64](out []To, in []From, base From) []To {
 		out[i] = To(value - base)
 	}
 	return out
-}
-
-//go:noinline
-func bounds(values []int64) (least, most int64) {
-	least, most = math.MaxInt64, math.MinInt64
-	for _, value := range values {
-		least, most = min(least, value), max(most, value)
-	}
-	return least, most
 }
 
 // The kernels below give whole blocks to the processor's vector unit, where there is one, and finish the rest here.
@@ -78,6 +72,18 @@ func lookUp(codes, table []int32) {
 	for i, code := range rest {
 		rest[i] = table[code]
 	}
+}
+
+// spreadCodes gives each row that is not NULL the next code, and each that is NULL some code.
+func spreadCodes(out, codes []int32, nulls []bool) []int32 {
+	rows, used := spreadBlocks(out, codes, nulls)
+	for ; rows < len(out); rows++ {
+		if out[rows] = 0; !nulls[rows] {
+			out[rows] = codes[used]
+			used++
+		}
+	}
+	return out
 }
 
 func narrowTo8(out []uint8, codes []int32) []uint8 {

@@ -54,3 +54,15 @@ func narrowBlocksTo16(out []uint16, codes []int32) (done int) {
 	}
 	return len(codes)
 }
+
+// spreadAVX2 takes eight rows at a time, for as long as eight rows and eight codes are left.
+//
+//go:noescape
+func spreadAVX2(out, codes []int32, nulls []bool) (rows, used int)
+
+func spreadBlocks(out, codes []int32, nulls []bool) (rows, used int) {
+	if !cpu.X86.HasAVX2 {
+		return 0, 0
+	}
+	return spreadAVX2(out, codes, nulls[:len(out)])
+}

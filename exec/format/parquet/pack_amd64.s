@@ -90,3 +90,42 @@ loop:
 	JNZ       loop
 	VZEROUPPER
 	RET
+
+// func spreadAVX2(out, codes []int32, nulls []bool) (rows, used int)
+TEXT ·spreadAVX2(SB), NOSPLIT, $0-88
+	MOVQ out_base+0(FP), DI
+	MOVQ out_len+8(FP), R8
+	MOVQ codes_base+24(FP), SI
+	MOVQ codes_len+32(FP), R9
+	MOVQ nulls_base+48(FP), R10
+	MOVQ $0x0101010101010101, R11
+	SUBQ $8, R8
+	SUBQ $8, R9
+	XORQ AX, AX
+	XORQ BX, BX
+
+loop:
+	CMPQ      AX, R8
+	JGT       done
+	CMPQ      BX, R9
+	JGT       done
+	MOVQ      (R10)(AX*1), CX
+	XORQ      R11, CX
+	MOVQ      CX, DX
+	IMULQ     R11, DX             // each byte counts the values up to its row
+	MOVQ      DX, R12
+	SUBQ      CX, R12
+	VMOVQ     R12, X0
+	VPMOVZXBD X0, Y0
+	VPERMD    (SI)(BX*4), Y0, Y1
+	VMOVDQU   Y1, (DI)(AX*4)
+	SHRQ      $56, DX
+	ADDQ      DX, BX
+	ADDQ      $8, AX
+	JMP       loop
+
+done:
+	VZEROUPPER
+	MOVQ AX, rows+72(FP)
+	MOVQ BX, used+80(FP)
+	RET

@@ -6,6 +6,7 @@ import (
 	"hash/crc32"
 	"io"
 	"math/bits"
+	"slices"
 
 	"github.com/parquet-go/parquet-go/format"
 
@@ -31,6 +32,9 @@ type pageReader struct {
 	count int
 	// definitions is empty while every value is there. Repetitions is empty outside lists.
 	definitions, repetitions []int32
+	// absent takes the place of definitions, if the leaf is a column by itself.
+	absent []bool
+	alone  bool
 	// The values are codes of the dictionary for as long as every page is encoded so, and then are all in values.
 	// The codes have not been checked.
 	codes      []int32
@@ -42,10 +46,11 @@ type pageReader struct {
 
 func (p *pageReader) coded() bool { return len(p.codes) > 0 }
 
-func (p *pageReader) read(r io.ReaderAt, f *File, group int, leaf *node) error {
+func (p *pageReader) read(r io.ReaderAt, f *File, group int, leaf *node, alone bool) error {
 	chunk := &f.groups[group].Chunks[leaf.index]
 	p.leaf, p.codec, p.count = leaf, chunk.Codec, 0
 	p.definitions, p.repetitions, p.codes = p.definitions[:0], p.repetitions[:0], p.codes[:0]
+	p.absent, p.alone = p.absent[:0], alone && leaf.definition == 1 && leaf.repetition == 0
 	p.dictionary.reset()
 	p.values.reset()
 
@@ -196,8 +201,13 @@ func (p *pageReader) readLevels(repetitions, definitions []byte, n int) (present
 		}
 	}
 	deepest := p.leaf.definition
-	if deepest == 0 || len(p.definitions) == 0 && encoding.AllEqual(definitions, levelWidth(deepest), n, uint32(deepest)) {
+	if deepest == 0 || len(p.definitions)+len(p.absent) == 0 && encoding.AllEqual(definitions, levelWidth(deepest), n, uint32(deepest)) {
 		return n, nil
+	}
+	if p.alone {
+		clear(grow(&p.absent, p.count-len(p.absent)))
+		p.absent = slices.Grow(p.absent, n+encoding.AbsentPadding)[:p.count+n]
+		return encoding.ReadAbsent(vector.BoolBytes(p.absent[p.count:cap(p.absent)])[:n], definitions)
 	}
 	p.spellOutDefinitions()
 	return decodeLevels(grow(&p.definitions, n), definitions, deepest)

@@ -8,8 +8,10 @@ import (
 	"errors"
 	"regexp"
 	"regexp/syntax"
+	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/dlclark/regexp2/v2"
 
@@ -27,6 +29,8 @@ const (
 type Pattern struct {
 	linear       *regexp.Regexp
 	backtracking *regexp2.Regexp
+	// needed is some text that every match holds. Looking for it is far quicker than matching.
+	needed string
 }
 
 // javaSyntax finds brackets and escapes, and among those the ones that RE2 spells otherwise.
@@ -68,7 +72,7 @@ func Compile(pattern string) (*Pattern, error) {
 	}
 	linear, err := regexp.Compile(translated)
 	if err == nil {
-		return &Pattern{linear: linear}, nil
+		return &Pattern{linear: linear, needed: neededText(translated)}, nil
 	}
 	if len(pattern) <= backtrackingBytes && needsBacktracking.MatchString(pattern) {
 		if backtracking, err := regexp2.Compile(translated, regexp2.RE2, regexp2.OptionMaintainCaptureOrder()); err == nil {
@@ -80,6 +84,29 @@ func Compile(pattern string) (*Pattern, error) {
 		failure = failure.WithDetail("%s: %s", cause.Code, convert.Excerpt(cause.Expr))
 	}
 	return nil, failure
+}
+
+// neededText gives the longest literal that a valid pattern cannot match without.
+func neededText(pattern string) string {
+	var longest func(*syntax.Regexp) string
+	longest = func(part *syntax.Regexp) (text string) {
+		switch part.Op {
+		case syntax.OpLiteral:
+			// Bytes that are not UTF-8 match the replacement character.
+			if part.Flags&syntax.FoldCase == 0 && !slices.Contains(part.Rune, utf8.RuneError) {
+				return string(part.Rune)
+			}
+		case syntax.OpConcat, syntax.OpCapture, syntax.OpPlus:
+			for _, inner := range part.Sub {
+				if other := longest(inner); len(other) > len(text) {
+					text = other
+				}
+			}
+		}
+		return text
+	}
+	parsed, _ := syntax.Parse(pattern, syntax.Perl)
+	return longest(parsed)
 }
 
 var (
@@ -102,7 +129,7 @@ func (p *Pattern) Groups() int {
 // Match reports whether any part of text matches.
 func (p *Pattern) Match(text string) (bool, error) {
 	if p.linear != nil {
-		return p.linear.MatchString(text), nil
+		return strings.Contains(text, p.needed) && p.linear.MatchString(text), nil
 	}
 	matches, err := p.Find(text, 1)
 	return len(matches) > 0, err
@@ -111,6 +138,9 @@ func (p *Pattern) Match(text string) (bool, error) {
 // Find gives up to limit matches, or all if it is negative. Each has the start and end of the whole and of each group,
 // in bytes, or -1 for a group that took no part.
 func (p *Pattern) Find(text string, limit int) (matches [][]int, err error) {
+	if !strings.Contains(text, p.needed) {
+		return nil, nil
+	}
 	if p.linear != nil {
 		return p.linear.FindAllStringSubmatchIndex(text, limit), nil
 	}

@@ -76,9 +76,8 @@ func sundayWeek(days int64) (year, week int) {
 	return year, (calendar.DayOfYear(saturday) + 6) / 7
 }
 
-func number(f field, wall int64) int {
-	days, clock := calendar.DateOf(wall), calendar.TimeOf(wall)
-	y, m, d := calendar.Civil(days)
+func (t *moment) number(f field) int {
+	days, clock, y, m, d := t.days, t.clock, t.year, t.month, t.day
 	hour := int(clock / calendar.Hour)
 	switch f {
 	case year:
@@ -131,6 +130,7 @@ func number(f field, wall int64) int {
 
 // Append writes a wall-clock time of a zone.
 func (l *Layout) Append(dst []byte, wall int64, zone *time.Location) []byte {
+	parts := momentOf(wall)
 	for i := range l.items {
 		switch it := &l.items[i]; {
 		case it.field == literal:
@@ -141,7 +141,7 @@ func (l *Layout) Append(dst []byte, wall int64, zone *time.Location) []byte {
 		case it.field == offset:
 			dst = it.appendOffset(dst, wall-calendar.Instant(wall, zone))
 		case it.field < monthName:
-			n := int64(number(it.field, wall))
+			n := int64(parts.number(it.field))
 			if n < 0 {
 				dst, n = append(dst, '-'), -n
 			}
@@ -172,17 +172,18 @@ var (
 )
 
 func name(f field, wall int64, zone *time.Location) string {
+	parts := momentOf(wall)
 	if zone == nil {
 		zone = time.UTC
 	}
 	switch {
 	case f == monthName:
-		return monthNames[number(month, wall)-1]
+		return monthNames[parts.number(month)-1]
 	case f == weekdayName:
-		return WeekdayNames[number(weekdayFromSunday, wall)-1]
+		return WeekdayNames[parts.number(weekdayFromSunday)-1]
 	case f == meridiem:
-		return meridiems[number(hour23, wall)/12]
-	case f == era && number(year, wall) > 0:
+		return meridiems[parts.number(hour23)/12]
+	case f == era && parts.number(year) > 0:
 		return "AD"
 	case f == era:
 		return "BC"
@@ -216,4 +217,16 @@ func (it *item) appendOffset(dst []byte, micros int64) []byte {
 		dst = convert.AppendPadded(append(dst, it.text...), minutes%60, 2)
 	}
 	return dst
+}
+
+// moment is a time taken apart.
+type moment struct {
+	days, clock      int64
+	year, month, day int
+}
+
+func momentOf(wall int64) moment {
+	t := moment{days: calendar.DateOf(wall), clock: calendar.TimeOf(wall)}
+	t.year, t.month, t.day = calendar.Civil(t.days)
+	return t
 }

@@ -3,6 +3,7 @@
 package encoding
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"slices"
@@ -86,6 +87,55 @@ func ReadHybrid(out []int32, src []byte, width int) error {
 		out = out[count:]
 	}
 	return nil
+}
+
+// zeroBits has, for each byte, a byte for each of its bits that is 1 if the bit is 0.
+var zeroBits = func() (table [256]uint64) {
+	for b := range table {
+		for bit := range 8 {
+			table[b] |= uint64(^b>>bit&1) << (8 * bit)
+		}
+	}
+	return table
+}()
+
+// AbsentPadding is the spare capacity that ReadAbsent may write to.
+const AbsentPadding = 32
+
+// ReadAbsent reads hybrid levels of one bit. It sets a byte to 1 for each that is 0, and counts the others.
+func ReadAbsent(out, src []byte) (present int, _ error) {
+	padded := out[:len(out)+AbsentPadding]
+	for at := 0; at < len(out); {
+		header, size := binary.Uvarint(src)
+		if size <= 0 || size == len(src) || header >= 1<<40 {
+			return 0, ErrTruncated
+		}
+		count := int(header >> 1)
+		if src = src[size:]; header&1 == 0 {
+			if src[0] > 1 {
+				return 0, ErrTruncated
+			}
+			word, end := zeroBits[-src[0]], min(at+count, len(out))
+			for ; at < end; at += AbsentPadding {
+				block := (*[AbsentPadding]byte)(padded[at:])
+				binary.LittleEndian.PutUint64(block[0:], word)
+				binary.LittleEndian.PutUint64(block[8:], word)
+				binary.LittleEndian.PutUint64(block[16:], word)
+				binary.LittleEndian.PutUint64(block[24:], word)
+			}
+			at, src = end, src[1:]
+			continue
+		}
+		if count = min(count, (len(out)-at+7)/8); count > len(src) {
+			return 0, ErrTruncated
+		}
+		for _, bits := range src[:count] {
+			binary.LittleEndian.PutUint64(padded[at:], zeroBits[bits])
+			at += 8
+		}
+		src = src[count:]
+	}
+	return bytes.Count(out, []byte{0}), nil
 }
 
 // AllEqual reports whether hybrid-encoded levels are so many repeats of one value, without decoding them.
