@@ -161,14 +161,14 @@ func (x *execution) resolveLocation(path string, local bool) (string, error) {
 }
 
 func (x *execution) authorizeLocation(location string) error {
-	if !storage.OnDisk(location) {
+	if storage.InDFS(location) {
 		return nil
 	}
 	return x.authorize(auth.UseServerDisk, auth.Object{Name: location})
 }
 
 func (x *execution) lister() storage.Lister {
-	return storage.Lister{Tree: x.store.Tree(x.fileUser()), Master: x.engine.config.Journal.Node().Address()}
+	return storage.Lister{Context: x.running, Tree: x.store.Tree(x.fileUser()), Master: x.engine.config.Journal.Node().Address()}
 }
 
 func plainColumn(name string, t types.Type) catalog.Column {

@@ -134,7 +134,7 @@ func (x *execution) locateAll(entries []storage.Entry) ([]catalog.File, error) {
 
 func (x *execution) locate(entry storage.Entry) (catalog.File, error) {
 	file := catalog.File{Ref: entry.Ref, Rows: -1}
-	if storage.OnDisk(entry.Path) {
+	if !storage.InDFS(entry.Path) {
 		return file, nil
 	}
 	location, err := x.store.Locate(entry.Content)

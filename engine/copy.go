@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
-	"skep/dfs"
+	"skep/engine/storage"
 	"skep/exec/files"
 	"skep/exec/job"
 	"skep/exec/plan"
@@ -117,7 +117,7 @@ func stagedTable(columns []files.Column, staged []files.Written) (*catalog.Table
 		source.Columns = append(source.Columns, catalog.Column{Column: column})
 	}
 	for _, file := range staged {
-		ref, err := stagedRef(source.Name, file.Receipt)
+		ref, err := storage.StagedRef(source.Name, file.Receipt)
 		if err != nil {
 			return nil, err
 		}
@@ -179,14 +179,4 @@ func (x *execution) stageRows(ctx context.Context, columns []files.Column, forma
 	})
 	close(full)
 	return written, cmp.Or(writing.Wait(), err)
-}
-
-// stagedRef lets a file be read before it is published.
-func stagedRef(name string, receipt []byte) (files.Ref, error) {
-	content, err := dfs.ReceiptContent(receipt)
-	if err != nil {
-		return files.Ref{}, err
-	}
-	location, err := dfs.LocateStaged(receipt)
-	return files.Ref{Path: name, Identity: content.Identity(), Size: content.Size(), Locator: location.Locator()}, err
 }

@@ -69,9 +69,9 @@ func dropTable(txn *metastore.Txn, table *metastore.Table, purge bool) error {
 	return txn.DropTable(table, purge)
 }
 
-// discardFolder deletes an external table's folder, if it is in the DFS. The server's disk has no trash, and is left alone.
+// discardFolder deletes an external table's folder, if it is in the DFS. The server's disk and S3 have no trash, and are left alone.
 func discardFolder(txn *metastore.Txn, table *metastore.Table, folder string, purge bool) error {
-	if storage.OnDisk(folder) {
+	if !storage.InDFS(folder) {
 		return nil
 	}
 	// The owner chose the folder, so it is deleted with the owner's rights, whoever drops the table.
@@ -89,7 +89,7 @@ func discardFolder(txn *metastore.Txn, table *metastore.Table, folder string, pu
 
 // prepareFolder makes the folder of an external table or partition in the DFS, so that files can be put there.
 func (x *execution) prepareFolder(table *metastore.Table, folder string) error {
-	if !table.External || storage.OnDisk(folder) {
+	if !table.External || !storage.InDFS(folder) {
 		return nil
 	}
 	if _, err := x.lister().Stat(folder); !storage.IsMissing(err) {

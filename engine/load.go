@@ -25,7 +25,7 @@ type loadedFile struct {
 	text    bool
 }
 
-// load copies files of the server's disk, or moves files of the DFS, into a table as they are.
+// load copies files of the server's disk or of S3, or moves files of the DFS, into a table as they are.
 func (x *execution) load(ctx context.Context, load *ast.Load) error {
 	needed := auth.Insert
 	if load.Overwrite {
@@ -132,7 +132,7 @@ func countParquetRows(reader files.Reader, ref files.Ref) (rows int64, err error
 	return rows, nil
 }
 
-// takeIn copies the sources that are on the disk into the DFS.
+// takeIn copies the sources that are elsewhere into the DFS.
 func (x *execution) takeIn(ctx context.Context, table *metastore.Table, sources []loadedFile) ([]metastore.NewFile, error) {
 	added := make([]metastore.NewFile, len(sources))
 	for i, source := range sources {
@@ -146,7 +146,7 @@ func (x *execution) takeIn(ctx context.Context, table *metastore.Table, sources 
 			added[i].Columns = fileColumns(table)
 		}
 	}
-	if !storage.OnDisk(sources[0].Path) {
+	if storage.InDFS(sources[0].Path) {
 		if x.acting.Admin {
 			return added, nil
 		}
@@ -196,7 +196,7 @@ func (x *execution) loadByQuery(ctx context.Context, load *ast.Load, table *meta
 		}
 	}
 	insert := &ast.Insert{Targets: []ast.InsertTarget{{Table: load.Table, Overwrite: load.Overwrite, Partition: spec, Query: query}}}
-	if _, err := x.write(ctx, insert); err != nil || storage.OnDisk(sources[0].Path) {
+	if _, err := x.write(ctx, insert); err != nil || !storage.InDFS(sources[0].Path) {
 		return err
 	}
 	return x.discardSources(sources, false)

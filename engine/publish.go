@@ -1,15 +1,14 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 
-	"skep/dfs"
 	"skep/engine/storage"
 	"skep/exec/files"
 	"skep/metastore"
@@ -98,8 +97,8 @@ func (x *execution) changeFolder(ctx context.Context, table *metastore.Table, ch
 			return err
 		}
 	}
-	if storage.OnDisk(folder) {
-		return x.changeDiskFolder(ctx, table, folder, change)
+	if !storage.InDFS(folder) {
+		return x.changeOutsideFolder(ctx, table, folder, change)
 	}
 	return x.changeDFSFolder(folder, change, table.SkipsTrash())
 }
@@ -173,30 +172,18 @@ func emptyFolder(editor metastore.Editor, folder string, expected []storage.Entr
 	return err
 }
 
-// checkFolderWritable guards the server's disk, where a change cannot be rolled back.
+// checkFolderWritable guards the server's disk and S3, where a change cannot be rolled back.
 func (x *execution) checkFolderWritable(folder string) error {
-	if !storage.OnDisk(folder) {
+	if storage.InDFS(folder) {
 		return nil
 	}
 	if x.txn.explicit {
 		return sqlerr.New(sqlerr.ActiveTransaction, "%s cannot be written inside a transaction block", folder)
 	}
-	if own := x.engine.config.DataFolder; own != "" && dfs.Within(realPath(storage.DiskPath(folder)), realPath(own)) {
-		return sqlerr.New(sqlerr.InsufficientPrivilege, "%s is inside the server's data folder", folder)
-	}
-	return x.authorizeLocation(folder)
+	return cmp.Or(x.authorizeLocation(folder), storage.CheckOutside(x.engine.config.DataFolder, folder))
 }
 
-// realPath follows the symbolic links in as much of a path as exists.
-func realPath(name string) string {
-	name, _ = filepath.Abs(name) // it fails only without a working folder, and name is absolute then
-	if resolved, err := filepath.EvalSymlinks(name); err == nil || filepath.Dir(name) == name {
-		return resolved
-	}
-	return filepath.Join(realPath(filepath.Dir(name)), filepath.Base(name))
-}
-
-func (x *execution) changeDiskFolder(ctx context.Context, table *metastore.Table, folder string, change *partitionChange) error {
+func (x *execution) changeOutsideFolder(ctx context.Context, table *metastore.Table, folder string, change *partitionChange) error {
 	var old []storage.Entry
 	if change.overwrite {
 		var err error
@@ -204,7 +191,7 @@ func (x *execution) changeDiskFolder(ctx context.Context, table *metastore.Table
 			return err
 		}
 	}
-	// The disk has no trash, so a slip of the path must not cost a whole tree.
+	// There is no trash here, so a slip of the path must not cost a whole tree.
 	if i := slices.IndexFunc(old, func(entry storage.Entry) bool { return entry.IsDir }); i >= 0 {
 		return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "cannot overwrite %s: it holds the folder %s", table.Name, old[i].Path).
 			WithHint("Remove the folder, or write to another one.")
@@ -212,14 +199,14 @@ func (x *execution) changeDiskFolder(ctx context.Context, table *metastore.Table
 	added := make([]files.Ref, len(change.added))
 	for i, file := range change.added {
 		if file.Receipt == nil {
-			return sqlerr.Unsupported("moving files from the DFS to the server's disk").WithHint("Use INSERT ... SELECT.")
+			return sqlerr.Unsupported("moving files out of the DFS").WithHint("Use INSERT ... SELECT.")
 		}
 		var err error
-		if added[i], err = stagedRef(file.Name, file.Receipt); err != nil {
+		if added[i], err = storage.StagedRef(file.Name, file.Receipt); err != nil {
 			return err
 		}
 	}
-	// What is on the disk stays there, so the statement must not run a second time.
+	// What is written here stays there, so the statement must not run a second time.
 	x.irreversible = true
 	return x.engine.files.Export(ctx, folder, added, old)
 }

@@ -48,8 +48,8 @@ func (x *execution) schemaFolder(path string) (string, error) {
 		return "", err
 	}
 	folder, err := x.resolveFolder(path)
-	if err == nil && storage.OnDisk(folder) {
-		err = sqlerr.Unsupported("a database on the server's disk").WithHint("Give each external table its LOCATION there.")
+	if err == nil && !storage.InDFS(folder) {
+		err = sqlerr.Unsupported("a database outside the DFS").WithHint("Give each external table its LOCATION there.")
 	}
 	return folder, err
 }

@@ -43,6 +43,8 @@ type Session struct {
 	announced *settings
 	// txn is nil between transactions.
 	txn *transaction
+	// running is the context of the statement, for what lists files on its behalf.
+	running context.Context
 	// writer is the running statement, once it has set out to write. Under EXECUTE it is the prepared one.
 	writer *parser.Parsed
 
@@ -159,6 +161,7 @@ func (s *Session) guarded(parent context.Context, deadline time.Time, run func(c
 		ctx, release = context.WithDeadline(ctx, deadline)
 		defer release()
 	}
+	s.running = ctx
 	s.mu.Lock()
 	s.interrupt = cancel
 	s.mu.Unlock()

@@ -16,6 +16,7 @@ import (
 	"skep/dfs/webhdfs"
 	"skep/internal/audit"
 	"skep/server/toolcall"
+	"skep/transfer/backup"
 	"skep/wire"
 )
 
@@ -54,6 +55,8 @@ func (s *Server) listen(ctx context.Context) error {
 	if err := s.serveHTTP(ctx, func(w http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodGet && r.URL.Path == TunnelPath {
 			tunnel(postgres, w, r)
+		} else if r.Method == http.MethodPost && r.URL.Path == backup.Path {
+			backup.Handler{FS: s.node.FS, Authenticate: s.authenticate}.ServeHTTP(w, r)
 		} else if strings.HasPrefix(r.URL.Path, toolcall.Prefix) {
 			tools.ServeHTTP(w, r)
 		} else {

@@ -14,6 +14,8 @@ import (
 	"skep/server/jobs"
 	"skep/server/node"
 	"skep/server/toolcall"
+	"skep/transfer/distcp"
+	"skep/transfer/sqoop"
 )
 
 // jobKinds is the table of what a worker can run.
@@ -23,6 +25,8 @@ func jobKinds(parts node.KindParts) map[string]mrruntime.Kind {
 	kinds := map[string]mrruntime.Kind{}
 	kinds[job.KindName] = job.NewKind(store, column.NewCache(parts.Budget), programs)
 	kinds[streaming.KindName] = streaming.Kind{Store: store, Programs: programs}
+	kinds[distcp.KindName] = distcp.NewKind(store)
+	kinds[sqoop.KindName] = sqoop.NewKind(store)
 	return kinds
 }
 
@@ -34,6 +38,8 @@ func (s *Server) openTools(context.Context) error {
 	}
 	s.tools["job"] = jobs.Command{Cluster: s.node.Cluster}
 	s.engine.AddSystemTables(jobs.Tables(s.node.Cluster)...)
+	s.tools["sqoop"] = sqoop.Tool{Engine: s.engine, FS: s.node.FS, Cluster: s.node.Cluster}
+	s.tools["distcp"] = distcp.Tool{FS: s.node.FS, Cluster: s.node.Cluster, DataFolder: s.config.Data}
 	return nil
 }
 

@@ -25,8 +25,8 @@ func newRootCommand() *cobra.Command {
 		return fmt.Errorf("%w\nRun '%s --help' for usage", err, command.CommandPath())
 	})
 	root.AddCommand(newDemoCommand(), newServeCommand(), newSQLCommand(), newMasterCommand(), newWorkerCommand(), newClusterCommand())
-	root.AddCommand(newLoadCommand())
 	root.AddCommand(newBackfillCommand())
+	root.AddCommand(newLoadCommand(), newBackupCommand(), newRestoreCommand())
 	root.AddCommand(newFileCommands()...)
 	root.AddCommand(newToolCommands()...)
 	return root

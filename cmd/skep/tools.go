@@ -10,11 +10,14 @@ import (
 	"skep/mapreduce/streaming"
 	"skep/server/jobs"
 	"skep/server/toolcall"
+	"skep/transfer/distcp"
 )
 
 func newToolCommands() (commands []*cobra.Command) {
 	commands = append(commands, newToolCommand("streaming", "Run programs as a MapReduce job, as Hadoop Streaming does", streaming.Usage, streaming.LocalFiles))
 	commands = append(commands, newToolCommand("job", "List, inspect and kill jobs", jobs.Usage, nil))
+	commands = append(commands, newToolCommand("distcp", "Copy files among the DFS, S3, the server's disk and other clusters", distcp.Usage, distcp.LocalFiles))
+	commands = append(commands, newSqoopCommand())
 	return commands
 }
 

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	mathrand "math/rand/v2"
@@ -164,42 +165,47 @@ func (s *Store) setAside(path string) error {
 
 // copyIn writes under a temporary name, since a damaged replica that it replaces may hold the only good copy of some
 // chunks.
-func (s *Store) copyIn(ctx context.Context, block Located) (_ rpc.None, err error) {
-	id, incoming := block.Block.ID, s.config.Dir.Path("blocks", "incoming")
-	if err := errors.Join(s.checkRoom(int(block.Block.Size)), s.makeShelf(id), vfs.MkdirAll(s.disk, incoming)); err != nil {
-		return rpc.None{}, err
+func (s *Store) copyIn(ctx context.Context, block Located) (rpc.None, error) {
+	source := NewClient(ClientConfig{Node: s.config.Node, Local: s}).Open(ctx, "block "+block.Block.ID.String(), []Located{block})
+	defer source.Close()
+	return rpc.None{}, s.Put(block.Block, io.NewSectionReader(source, 0, block.Block.Size))
+}
+
+// Put durably stores a replica of a block that was written elsewhere.
+func (s *Store) Put(block Extent, content io.Reader) (err error) {
+	id, incoming := block.ID, s.config.Dir.Path("blocks", "incoming")
+	if err := errors.Join(s.checkRoom(int(block.Size)), s.makeShelf(id), vfs.MkdirAll(s.disk, incoming)); err != nil {
+		return err
 	}
 	temporary := filepath.Join(incoming, rand.Text())
-	if err = s.download(ctx, block, temporary); err == nil {
+	if err = s.download(content, block.Size, temporary); err == nil {
 		s.mu.Lock()
 		replaced := s.length(id)
 		if err = s.disk.Rename(temporary, s.Path(id)); err == nil {
 			s.copies++
 			s.copiedAt[id], s.unsettled[id] = s.copies, struct{}{}
 			delete(s.damaged, id)
-			s.stored.Add(fileLength(block.Block.Size) - replaced)
+			s.stored.Add(fileLength(block.Size) - replaced)
 		}
 		s.mu.Unlock()
 	}
 	if err != nil {
 		s.doubtShelf(id)
-		return rpc.None{}, errors.Join(asFull(err), s.disk.RemoveAll(temporary))
+		return errors.Join(asFull(err), s.disk.RemoveAll(temporary))
 	}
-	return rpc.None{}, s.disk.SyncDir(s.shelf(id))
+	return s.disk.SyncDir(s.shelf(id))
 }
 
-func (s *Store) download(ctx context.Context, block Located, path string) error {
+func (s *Store) download(content io.Reader, size int64, path string) error {
 	file, err := s.disk.Create(path)
 	if err != nil {
 		return err
 	}
-	source := NewClient(ClientConfig{Node: s.config.Node, Local: s}).Open(ctx, "block "+block.Block.ID.String(), []Located{block})
-	defer source.Close()
-	writer, size := replicaWriter{file: file}, block.Block.Size
+	writer := replicaWriter{file: file}
 	buffer := make([]byte, min(size, packetBytes))
 	for writer.size < size && err == nil {
 		piece := buffer[:min(packetBytes, size-writer.size)]
-		if _, err = source.ReadAt(piece, writer.size); err == nil {
+		if _, err = io.ReadFull(content, piece); err == nil {
 			err = writer.write(piece, AppendSums(nil, piece))
 		}
 	}

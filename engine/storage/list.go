@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -9,9 +10,11 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"time"
 
 	"skep/dfs"
 	"skep/exec/files"
+	"skep/internal/bucket"
 	"skep/internal/codec"
 	"skep/internal/rpc"
 	"skep/sql/sqlerr"
@@ -27,12 +30,18 @@ var scheme = regexp.MustCompile(`^([a-zA-Z][a-zA-Z0-9+.-]*):/`)
 // OnDisk reports whether a resolved location is on the master's disk.
 func OnDisk(location string) bool { return strings.HasPrefix(location, diskScheme) }
 
+// InDFS reports whether a resolved location is in the DFS.
+func InDFS(location string) bool { return strings.HasPrefix(location, "/") }
+
 // DiskPath gives the path of a resolved location that is OnDisk.
 func DiskPath(location string) string { return strings.TrimPrefix(location, diskScheme) }
 
-// Resolve gives the one spelling of a location: an absolute path in the DFS, or file:// and one on the disk. local says
-// where a path without a scheme is.
+// Resolve gives the one spelling of a location: an absolute path in the DFS, file:// and one on the disk, or s3://. local
+// says where a path without a scheme is.
 func Resolve(location string, local bool, user string) (string, error) {
+	if object, err := bucket.Resolve(location); object != "" || err != nil {
+		return object, err
+	}
 	prefix := ""
 	if found := scheme.FindStringSubmatch(location); found != nil {
 		prefix = strings.ToLower(found[1])
@@ -51,7 +60,7 @@ func Resolve(location string, local bool, user string) (string, error) {
 		}
 		return dfs.Resolve(location, user)
 	case prefix != "":
-		return "", sqlerr.Unsupported("the location " + location).WithHint("Use a path in the DFS, or file:// for the server's disk.")
+		return "", sqlerr.Unsupported("the location " + location).WithHint("Use a path in the DFS, file:// for the server's disk, or s3://.")
 	case !local:
 		return dfs.Resolve(location, user)
 	}
@@ -63,8 +72,9 @@ func Resolve(location string, local bool, user string) (string, error) {
 type Entry struct {
 	// Ref has no Locator for a file in the DFS: that comes from its Content.
 	files.Ref
-	IsDir   bool
-	Content dfs.Content
+	IsDir    bool
+	Content  dfs.Content
+	Modified time.Time
 }
 
 // Name is the last part of the path.
@@ -75,20 +85,29 @@ func isHidden(name string) bool {
 	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") || strings.HasSuffix(name, "._COPYING_")
 }
 
-// Lister finds files at resolved locations. The caller has authorized any use of the disk.
+// Lister finds files at resolved locations. The caller has authorized any use of the disk or of S3.
 type Lister struct {
-	Tree dfs.Tree
+	// Context bounds the requests to S3.
+	Context    context.Context
+	ShowHidden bool
+	Tree       dfs.Tree
 	// Master is this node.
 	Master rpc.Address
 }
 
+func (l Lister) hides(name string) bool { return !l.ShowHidden && isHidden(name) }
+
 func inDFS(status dfs.Status) Entry {
-	return Entry{files.Ref{Path: status.Path, Identity: status.Content.Identity(), Size: status.Size()}, status.IsDir, status.Content}
+	return Entry{files.Ref{Path: status.Path, Identity: status.Content.Identity(), Size: status.Size()}, status.IsDir, status.Content, time.UnixMilli(status.Modified)}
 }
 
 // Stat describes one location.
 func (l Lister) Stat(location string) (Entry, error) {
-	if !OnDisk(location) {
+	if bucket.Is(location) {
+		object, err := bucket.Stat(l.Context, location)
+		return inBucket(object), err
+	}
+	if InDFS(location) {
 		status, err := l.Tree.Stat(location)
 		if err == nil && !status.IsDir {
 			status, err = l.Tree.File(location)
@@ -104,7 +123,7 @@ func (l Lister) Stat(location string) (Entry, error) {
 	}
 	where := diskFile{l.Master, DiskPath(location), info.Size(), info.ModTime().UnixNano()}
 	identity := fmt.Sprintf("%s %s %d %d", where.Master, location, where.Size, where.Modified)
-	return Entry{Ref: files.Ref{Path: location, Identity: identity, Size: where.Size, Locator: codec.Encode(where)}, IsDir: info.IsDir()}, nil
+	return Entry{Ref: files.Ref{Path: location, Identity: identity, Size: where.Size, Locator: codec.Encode(where)}, IsDir: info.IsDir(), Modified: info.ModTime()}, nil
 }
 
 // IsMissing reports whether an error says that a location does not exist.
@@ -112,13 +131,16 @@ func IsMissing(err error) bool { return sqlerr.HasCode(err, sqlerr.UndefinedFile
 
 // Children lists what a folder holds, less what is hidden. A missing folder holds nothing.
 func (l Lister) Children(folder string) ([]Entry, error) {
+	if bucket.Is(folder) {
+		return l.objects(folder, false)
+	}
 	names, err := l.names(folder)
 	if IsMissing(err) {
 		return nil, nil
 	}
 	var children []Entry
 	for i := 0; i < len(names) && err == nil; i++ {
-		if !isHidden(names[i]) {
+		if !l.hides(names[i]) {
 			var child Entry
 			child, err = l.Stat(strings.TrimSuffix(folder, "/") + "/" + names[i])
 			children = append(children, child)
@@ -153,16 +175,24 @@ func (l Lister) Files(location string) ([]Entry, error) {
 	return l.flatten(nil, []Entry{top})
 }
 
+func tooManyFiles(last string) error {
+	return sqlerr.New(sqlerr.ProgramLimitExceeded, "more than %d files are listed, as far as %s", MaxFiles, last)
+}
+
 func (l Lister) flatten(found, entries []Entry) ([]Entry, error) {
 	for _, entry := range entries {
 		if len(found) == MaxFiles {
-			return nil, sqlerr.New(sqlerr.ProgramLimitExceeded, "more than %d files are listed, as far as %s", MaxFiles, entry.Path)
+			return nil, tooManyFiles(entry.Path)
 		}
 		if !entry.IsDir {
 			found = append(found, entry)
 			continue
 		}
-		children, err := l.Children(entry.Path)
+		list := l.Children
+		if bucket.Is(entry.Path) {
+			list = func(folder string) ([]Entry, error) { return l.objects(folder, true) }
+		}
+		children, err := list(entry.Path)
 		if err == nil {
 			found, err = l.flatten(found, children)
 		}
@@ -178,7 +208,7 @@ func (l Lister) Match(pattern string) ([]Entry, error) {
 	top, err := l.Stat(pattern)
 	matches := []Entry{top}
 	if IsMissing(err) && dfs.IsGlob(pattern) {
-		matches, err = l.glob(pattern)
+		matches, err = l.Glob(pattern)
 	}
 	if err == nil {
 		matches, err = l.flatten(nil, matches)
@@ -189,10 +219,14 @@ func (l Lister) Match(pattern string) ([]Entry, error) {
 	return matches, err
 }
 
-func (l Lister) glob(pattern string) (matches []Entry, err error) {
+// Glob lists the files and folders that match a pattern.
+func (l Lister) Glob(pattern string) (matches []Entry, err error) {
+	if bucket.Is(pattern) {
+		return l.globObjects(pattern)
+	}
 	locations, err := l.expand(pattern)
 	for i := 0; i < len(locations) && err == nil; i++ {
-		if !isHidden(path.Base(locations[i])) {
+		if !l.hides(path.Base(locations[i])) {
 			var match Entry
 			match, err = l.Stat(locations[i])
 			matches = append(matches, match)

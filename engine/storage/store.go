@@ -1,8 +1,9 @@
-// Package storage reaches the two places where data files are: the DFS, and a master's own disk (file://). It lists them
+// Package storage reaches the places where data files are: the DFS, a master's own disk (file://) and S3. It lists them
 // for a statement, and opens them for tasks on any worker.
 package storage
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"io"
@@ -11,6 +12,7 @@ import (
 
 	"skep/dfs"
 	"skep/exec/files"
+	"skep/internal/bucket"
 	"skep/internal/codec"
 	"skep/internal/rpc"
 	"skep/sql/sqlerr"
@@ -34,6 +36,9 @@ type diskFile struct {
 
 // Open reads a file that a Lister found.
 func (s *Store) Open(ctx context.Context, file files.Ref) (files.Reader, error) {
+	if bucket.Is(file.Path) {
+		return objectReader{ctx, objectOf(file)}, nil
+	}
 	if !OnDisk(file.Path) {
 		reader, err := s.client.Open(ctx, file.Path, file.Locator)
 		if err != nil {
@@ -148,25 +153,55 @@ func (s staging) Create() (files.Writer, error) {
 	return file, nil
 }
 
+// Stream reads a file from its start to its end.
+func (s *Store) Stream(ctx context.Context, file files.Ref) (io.ReadCloser, error) {
+	if bucket.Is(file.Path) {
+		return bucket.Read(ctx, objectOf(file), 0, -1)
+	}
+	reader, err := s.Open(ctx, file)
+	if err != nil {
+		return nil, err
+	}
+	return &stream{ctx, bufio.NewReaderSize(io.NewSectionReader(reader, 0, file.Size), int(min(file.Size, 1<<20))), reader, file.Size}, nil
+}
+
+type stream struct {
+	ctx     context.Context
+	content io.Reader
+	io.Closer
+	left int64
+}
+
+func (s *stream) Read(buffer []byte) (int, error) {
+	if s.left == 0 {
+		return 0, io.EOF
+	}
+	n, err := s.content.Read(buffer)
+	if s.left -= int64(n); s.left > 0 && err != nil {
+		return n, diskError(err)
+	}
+	return n, s.ctx.Err()
+}
+
 // Copy writes the whole of a file to w.
 func (s *Store) Copy(ctx context.Context, w io.Writer, file files.Ref) error {
-	reader, err := s.Open(ctx, file)
+	content, err := s.Stream(ctx, file)
 	if err != nil {
 		return err
 	}
-	defer reader.Close()
-	buffer := make([]byte, min(file.Size, 1<<20))
-	for offset := int64(0); offset < file.Size; offset += int64(len(buffer)) {
-		buffer = buffer[:min(int64(len(buffer)), file.Size-offset)]
-		if n, err := reader.ReadAt(buffer, offset); n < len(buffer) {
-			return diskError(err)
-		}
-		if _, err := w.Write(buffer); err != nil {
-			return diskError(err)
-		}
-		if err := ctx.Err(); err != nil {
-			return err
-		}
+	defer content.Close()
+	if _, err = io.CopyBuffer(struct{ io.Writer }{w}, content, make([]byte, min(file.Size+1, 1<<20))); ctx.Err() != nil {
+		return ctx.Err()
 	}
-	return nil
+	return diskError(err)
+}
+
+// StagedRef lets a file be read before it is published.
+func StagedRef(name string, receipt []byte) (files.Ref, error) {
+	content, err := dfs.ReceiptContent(receipt)
+	if err != nil {
+		return files.Ref{}, err
+	}
+	location, err := dfs.LocateStaged(receipt)
+	return files.Ref{Path: name, Identity: content.Identity(), Size: content.Size(), Locator: location.Locator()}, err
 }

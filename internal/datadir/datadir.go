@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -18,6 +19,7 @@ import (
 
 const (
 	formatVersion = 1
+	lockFile      = "lock"
 	identityFile  = "identity.json"
 )
 
@@ -41,17 +43,29 @@ type identity struct {
 }
 
 // Open locks a folder of the real disk, and makes it if need be.
-func Open(path string) (*Dir, error) {
+func Open(path string) (*Dir, error) { return openLocked(path, refuseHalfRestored) }
+
+// Exists reports whether a folder has been part of a cluster.
+func Exists(path string) bool {
+	_, err := os.Stat(filepath.Join(path, identityFile))
+	return err == nil
+}
+
+// openLocked calls prepare when it has the lock, and before it reads anything.
+func openLocked(path string, prepare func(path string) error) (*Dir, error) {
 	if err := vfs.MkdirAll(vfs.OS{}, filepath.Clean(path)); err != nil {
 		return nil, fmt.Errorf("cannot make the data folder: %w", err)
 	}
-	lock := flock.New(filepath.Join(path, "lock"))
+	lock := flock.New(filepath.Join(path, lockFile))
 	locked, err := lock.TryLock()
 	if err != nil {
 		return nil, fmt.Errorf("cannot lock data folder %s: %w", path, err)
 	}
 	if !locked {
 		return nil, fmt.Errorf("data folder %s is %w", path, ErrInUse)
+	}
+	if err := prepare(path); err != nil {
+		return nil, errors.Join(err, lock.Close())
 	}
 	dir, err := OpenOn(vfs.OS{}, path)
 	if err != nil {

@@ -1,0 +1,155 @@
+package storage
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"skep/dfs"
+	"skep/exec/files"
+	"skep/internal/bucket"
+	"skep/sql/sqlerr"
+)
+
+// concurrentRequests hides the latency of S3.
+const concurrentRequests = 8
+
+// The locator of an object is its tag.
+func inBucket(object bucket.Object) Entry {
+	identity := fmt.Sprintf("%s %s %d %d", object.Location, object.Tag, object.Size, object.Modified.Unix())
+	ref := files.Ref{Path: object.Location, Identity: identity, Size: object.Size, Locator: []byte(object.Tag)}
+	return Entry{Ref: ref, IsDir: object.IsDir, Modified: object.Modified}
+}
+
+func objectOf(file files.Ref) bucket.Object {
+	return bucket.Object{Location: file.Path, Size: file.Size, Tag: string(file.Locator)}
+}
+
+// objects lists a folder's children or, if deep, all the files below it.
+func (l Lister) objects(folder string, deep bool) (found []Entry, _ error) {
+	err := bucket.List(l.Context, folder, deep, func(object bucket.Object) error {
+		if len(found) == MaxFiles {
+			return tooManyFiles(object.Location)
+		}
+		if !slices.ContainsFunc(strings.Split(object.Location[len(folder)+1:], "/"), l.hides) {
+			found = append(found, inBucket(object))
+		}
+		return nil
+	})
+	return found, err
+}
+
+// globObjects lists one folder for each part of a pattern that has wildcards.
+func (l Lister) globObjects(pattern string) (matches []Entry, err error) {
+	alternatives, err := dfs.ExpandBraces(strings.TrimPrefix(pattern, bucket.Scheme))
+	for _, alternative := range alternatives {
+		parts := strings.Split(alternative, "/")
+		level := []Entry{inBucket(bucket.Object{Location: bucket.Scheme + parts[0], IsDir: true})}
+		for i := 1; i < len(parts) && err == nil; i++ {
+			level, err = l.matchChildren(level, parts[i], i == len(parts)-1)
+		}
+		matches = append(matches, level...)
+	}
+	slices.SortFunc(matches, func(a, b Entry) int { return strings.Compare(a.Path, b.Path) })
+	return slices.CompactFunc(matches, func(a, b Entry) bool { return a.Path == b.Path }), err
+}
+
+func (l Lister) matchChildren(folders []Entry, pattern string, isLast bool) (matches []Entry, _ error) {
+	for _, folder := range folders {
+		if !folder.IsDir {
+			continue
+		}
+		if !isLast && !dfs.IsGlob(pattern) {
+			matches = append(matches, inBucket(bucket.Object{Location: folder.Path + "/" + pattern, IsDir: true}))
+			continue
+		}
+		children, err := l.objects(folder.Path, false)
+		if err != nil {
+			return nil, err
+		}
+		for _, child := range children {
+			if matched, err := path.Match(pattern, child.Name()); err != nil {
+				return nil, sqlerr.New(sqlerr.InvalidParameterValue, "%s is not a valid pattern", pattern)
+			} else if matched {
+				matches = append(matches, child)
+			}
+		}
+	}
+	return matches, nil
+}
+
+type objectReader struct {
+	ctx    context.Context
+	object bucket.Object
+}
+
+func (r objectReader) ReadAt(buffer []byte, offset int64) (n int, err error) {
+	const attempts = 3
+	wanted := int(max(min(int64(len(buffer)), r.object.Size-offset), 0))
+	// The library tries a request again, but not a body that breaks off.
+	for attempt := 0; n < wanted && attempt < attempts; attempt++ {
+		var body io.ReadCloser
+		if body, err = bucket.Read(r.ctx, r.object, offset+int64(n), int64(wanted-n)); err != nil {
+			return n, err
+		}
+		var got int
+		got, err = io.ReadFull(body, buffer[n:wanted])
+		n += got
+		body.Close()
+	}
+	if n == wanted && n < len(buffer) {
+		err = io.EOF
+	}
+	return n, err
+}
+
+func (objectReader) Close() error { return nil }
+
+// exportObjects gives every new object a name of its own, since S3 has no way to claim one, and takes them back after a failure.
+func (s *Store) exportObjects(ctx context.Context, folder string, added []files.Ref, replaced []Entry) error {
+	names, suffix := make([]string, len(added)), "_"+strings.ToLower(rand.Text()[:8])
+	uploads, uploading := errgroup.WithContext(ctx)
+	uploads.SetLimit(concurrentRequests)
+	for i, file := range added {
+		name := path.Base(file.Path)
+		stem, _, _ := strings.Cut(name, ".")
+		names[i] = fmt.Sprintf("%s/%s%s%d%s", folder, stem, suffix, i, name[len(stem):])
+		uploads.Go(func() error {
+			content, err := s.Stream(uploading, file)
+			if err != nil {
+				return err
+			}
+			defer content.Close()
+			return bucket.Write(uploading, names[i], content)
+		})
+	}
+	// Once begun, either kind of removal is seen through: stopping would leave rows twice.
+	ctx = context.WithoutCancel(ctx)
+	if err := uploads.Wait(); err != nil {
+		return errors.Join(err, deleteObjects(ctx, names))
+	}
+	old := make([]string, len(replaced))
+	for i, file := range replaced {
+		old[i] = file.Path
+	}
+	if err := deleteObjects(ctx, old); err != nil {
+		return sqlerr.From(err).WithHint("%s holds the new files and some old ones. Run the statement again.", folder)
+	}
+	return nil
+}
+
+func deleteObjects(ctx context.Context, locations []string) error {
+	var deletions errgroup.Group
+	deletions.SetLimit(concurrentRequests)
+	for _, location := range locations {
+		deletions.Go(func() error { return bucket.Delete(ctx, location) })
+	}
+	return deletions.Wait()
+}
