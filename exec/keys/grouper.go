@@ -24,6 +24,9 @@ const maxDirectSlots = 1 << 22
 
 // Grouper numbers the distinct keys that it is shown, from zero. NULL is a key like any other.
 type Grouper struct {
+	// MayRepeat lets a key have several groups where that saves work, as a combiner may.
+	MayRepeat bool
+
 	general table
 	form    groupingForm
 	rows    int
@@ -98,7 +101,7 @@ func (g *Grouper) Assign(in *vector.Batch, ids []int32) {
 		g.general.indexKeys()
 	}
 	if g.prepareMemo(in) {
-		g.memo.assign(in, ids, g.assignByHash)
+		g.memo.assign(in, ids, g.assignNewCodes)
 	} else {
 		g.assignByHash(in, ids)
 	}
@@ -106,6 +109,21 @@ func (g *Grouper) Assign(in *vector.Batch, ids []int32) {
 
 func (g *Grouper) assignByHash(in *vector.Batch, ids []int32) {
 	g.general.look(in, ids, true, &g.scratch)
+}
+
+// assignNewCodes stops comparing strings once new codes have shown themselves to be new keys.
+func (g *Grouper) assignNewCodes(in *vector.Batch, ids []int32) {
+	const trialRows = 4000
+	m, before := g.memo, g.Len()
+	if g.MayRepeat && m.compared > trialRows && m.proved > m.compared/20*19 {
+		for i := range ids {
+			ids[i] = int32(before + i)
+		}
+		g.Keys().Append(in)
+		return
+	}
+	g.assignByHash(in, ids)
+	m.compared, m.proved = m.compared+in.Len, m.proved+g.Len()-before
 }
 
 // prepareMemo reports whether the batch can go through a memo, and memos have not proved useless.
@@ -254,7 +272,7 @@ func (g *Grouper) layOut(in *vector.Batch) bool {
 	if slots <= uint64(max(min(256*g.rows, maxDirectSlots), 16*g.Len())) {
 		g.direct = make([]int32, slots)
 	} else {
-		g.hashed = newWordTable(g.Len()*3/2 + 2*in.Len)
+		g.hashed = newWordTable(max(g.Len()*3/2, min(3*g.Len(), cachedBytes/8)) + 2*in.Len)
 	}
 	stored, ids := vector.NewBatch(g.Keys().Types()), make([]int32, min(g.Len(), vector.BatchSize))
 	for from := 0; from < g.Len(); from += vector.BatchSize {

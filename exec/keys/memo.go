@@ -17,9 +17,11 @@ type codeMemo struct {
 	numbers *Grouper
 
 	rows, misses int
-	codes        *vector.Vector
-	unknown      []int32
-	picked       *vector.Batch
+	// compared counts the combinations that were looked up by their strings, and proved those that were new keys.
+	compared, proved int
+	codes            *vector.Vector
+	unknown          []int32
+	picked           *vector.Batch
 }
 
 // memoColumn says what a key adds to the one number that stands for all the codes of a row.

@@ -79,6 +79,7 @@ func (a *aggregator) start() {
 	}
 	if len(a.spec.Keys) > 0 && !a.passing {
 		a.grouper = keys.NewGrouper(plan.TypesOf(a.spec.Keys))
+		a.grouper.MayRepeat = a.spec.Phase == plan.Partial
 	}
 }
 

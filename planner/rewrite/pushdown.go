@@ -101,6 +101,9 @@ func (p *pusher) pushIntoJoin(n *logical.Node, conditions []*plan.Expr) *logical
 		own = slices.Concat(own, movable)
 	}
 	own, possible := normalize(p.q.Env, own)
+	if n.Kind == logical.Inner || n.Kind == logical.Semi {
+		n = n.MapInputs(func(input *logical.Node) *logical.Node { return narrowJoins(input, own) })
+	}
 	var toLeft, toRight []*plan.Expr
 	if !possible {
 		own = []*plan.Expr{plan.Bool(false)}
@@ -151,6 +154,21 @@ func (p *pusher) withoutMark(n *logical.Node, conditions []*plan.Expr) *logical.
 	}
 	join := logical.NewJoin(kind, n.Inputs[0], n.Inputs[1], own...)
 	return p.push(join.Define(n.Columns, []*plan.Expr{plan.Bool(kind == logical.Semi)}), conditions)
+}
+
+// narrowJoins narrows the outer joins at the top of a plan by conditions that cannot be moved into it.
+func narrowJoins(n *logical.Node, conditions []*plan.Expr) *logical.Node {
+	if n.Op != logical.Join || !slices.ContainsFunc(conditions, n.Output().Touches) || !n.Any(isOuterJoin) {
+		return n
+	}
+	if n = narrowKind(n, conditions); n.Kind == logical.Inner || n.Kind == logical.Left {
+		n.Inputs = []*logical.Node{narrowJoins(n.Inputs[0], conditions), n.Inputs[1]}
+	}
+	return n
+}
+
+func isOuterJoin(n *logical.Node) bool {
+	return n.Op == logical.Join && (n.Kind == logical.Left || n.Kind == logical.Full)
 }
 
 // narrowKind copies a join, leaving out the unmatched rows that the conditions above it would drop anyway.

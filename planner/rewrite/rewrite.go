@@ -18,6 +18,7 @@ func PushConditions(q *logical.Query) {
 // Simplify applies the rules that come between that and the ordering of joins.
 func Simplify(q *logical.Query) {
 	PruneColumns(q)
+	dropSharedRepeats(q)
 	for _, rule := range []func(*logical.Query, *logical.Node) *logical.Node{pruneFiles, joinWindowTotals, countRows, filterCases, splitDistinct} {
 		q.Apply(func(n *logical.Node) *logical.Node {
 			return bottomUp(n, func(n *logical.Node) *logical.Node { return rule(q, n) })

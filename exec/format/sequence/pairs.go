@@ -26,7 +26,9 @@ var writables = map[string]func(input) []byte{
 	"FloatWritable": func(in input) []byte {
 		return convert.AppendJavaFloat(nil, float64(math.Float32frombits(uint32(in.number(4)))), 32)
 	},
-	"DoubleWritable": func(in input) []byte { return convert.AppendJavaFloat(nil, math.Float64frombits(uint64(in.number(8))), 64) },
+	"DoubleWritable": func(in input) []byte {
+		return convert.AppendJavaFloat(nil, math.Float64frombits(uint64(in.number(8))), 64)
+	},
 }
 
 func integer(size int) func(input) []byte {
