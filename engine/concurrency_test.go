@@ -95,3 +95,23 @@ func TestShowCreateTableMakesTheSameTable(t *testing.T) {
 		s.run("DROP TABLE t")
 	}
 }
+
+// Two snapshots take turns with the cached contents, which are patched forwards and backwards.
+func TestContentsFollowSmallChangesToManyPartitions(t *testing.T) {
+	e := newEngine(t)
+	writer, earlier := connect(t, e, auth.Administrator, nil), connect(t, e, auth.Administrator, nil)
+	writer.run("CREATE TABLE t PARTITIONED BY (p) AS SELECT n, n AS p FROM generate_series(1, 200) g(n)")
+	const totals = "SELECT count(*), sum(n), sum(p) FROM t"
+	before := earlier.run("BEGIN; " + totals)
+	for _, step := range [][2]string{
+		{"INSERT INTO t VALUES (5, 10), (5, 1000)", "202\t20110\t21110"},
+		{"INSERT OVERWRITE TABLE t PARTITION (p = 1) SELECT 0", "202\t20109\t21110"},
+		{"ALTER TABLE t DROP PARTITION (p = 99)", "201\t20010\t21011"},
+		{"DELETE FROM t WHERE n = 10", "200\t20000\t21001"},
+		{"ALTER TABLE t PARTITION (p = 2) RENAME TO PARTITION (p = 0)", "200\t20000\t20999"},
+	} {
+		if got := writer.run(step[0] + "; " + totals); got != step[1] || earlier.run(totals) != before {
+			t.Errorf("after %s: got %q, want %q", step[0], got, step[1])
+		}
+	}
+}

@@ -4,7 +4,6 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"sync"
 
 	"skep/engine/storage"
 	"skep/exec/files"
@@ -15,74 +14,27 @@ import (
 	"skep/sql/types"
 )
 
-// contentsCache keeps, for each managed table, the contents of the version that was read last.
-type contentsCache struct {
-	mu     sync.Mutex
-	tables map[metastore.ID]cachedContents
-}
-
-type cachedContents struct {
-	version  string
-	contents *catalog.Contents
-}
-
-const maxCachedTables = 1024
-
-func (c *contentsCache) get(id metastore.ID, version string) *catalog.Contents {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if cached := c.tables[id]; cached.version == version {
-		return cached.contents
-	}
-	return nil
-}
-
-func (c *contentsCache) put(id metastore.ID, version string, contents *catalog.Contents) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.tables == nil || len(c.tables) >= maxCachedTables {
-		c.tables = map[metastore.ID]cachedContents{}
-	}
-	c.tables[id] = cachedContents{version, contents}
-}
-
-func (x *execution) contentsOf(table *metastore.Table) (*catalog.Contents, error) {
-	version := x.store.Version(table)
-	if cached := x.engine.contents.get(table.ID, version); cached != nil {
-		return cached, nil
-	}
-	partitions, err := x.store.Partitions(table)
-	if err != nil {
-		return nil, err
-	}
+// addPartition lists a partition's files.
+func (x *execution) addPartition(known *knownContents, table *metastore.Table, partition metastore.Partition) error {
 	tableFormat, err := formatOf(storageOf(table, metastore.Partition{}))
 	if err != nil {
-		return nil, err
+		return err
 	}
-	contents, allTracked := &catalog.Contents{}, !table.External
-	for _, partition := range partitions {
-		list := x.trackedFiles
-		if !table.Tracks(partition) {
-			list, allTracked = x.folderFiles, false
-		}
-		groups, err := list(table, partition)
-		if err != nil {
-			return nil, err
-		}
-		if len(groups) == 0 {
-			groups = []catalog.Partition{{Format: &tableFormat}}
-		}
-		for _, group := range groups {
-			if group.Values = partition.Values; sameFormat(*group.Format, tableFormat) {
-				group.Format = nil
-			}
-			contents.Partitions = append(contents.Partitions, group)
-		}
+	list := x.trackedFiles
+	if !table.Tracks(partition) {
+		list, known.untracked = x.folderFiles, true
 	}
-	if contents.Stats = mergeStats(contents); allTracked {
-		x.engine.contents.put(table.ID, version, contents)
+	groups, err := list(table, partition)
+	if len(groups) == 0 {
+		groups = []catalog.Partition{{Format: &tableFormat}}
 	}
-	return contents, nil
+	for _, group := range groups {
+		if group.Values = partition.Values; sameFormat(*group.Format, tableFormat) {
+			group.Format = nil
+		}
+		known.Partitions, known.names = append(known.Partitions, group), append(known.names, partition.Name)
+	}
+	return err
 }
 
 func sameFormat(a, b files.Format) bool { return reflect.DeepEqual(a.Text, b.Text) }
@@ -225,9 +177,9 @@ func fileNames(table *metastore.Table, record metastore.File) map[int32]string {
 	return names
 }
 
-// mergeStats gives the statistics of all the files, or nil if any has none.
-func mergeStats(contents *catalog.Contents) (merged []types.ColumnStats) {
-	for _, partition := range contents.Partitions {
+// mergeStats adds the statistics of some files to those given, which may be nil. It gives nil if any file has none.
+func mergeStats(merged []types.ColumnStats, partitions []catalog.Partition) []types.ColumnStats {
+	for _, partition := range partitions {
 		for _, file := range partition.Files {
 			if file.Stats == nil {
 				return nil
