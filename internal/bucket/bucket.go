@@ -1,5 +1,5 @@
 // Package bucket reads and writes objects in S3, or in a store that speaks its protocol. The credentials, region and
-// endpoint are the process's own, found as Amazon's tools find them. Callers decide who may use them.
+// endpoint are the process's own, from its environment and Amazon's configuration files. Callers decide who may use them.
 package bucket
 
 import (
@@ -7,12 +7,14 @@ import (
 	"context"
 	"errors"
 	"io"
+	"os"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	s3types "github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/aws/smithy-go"
@@ -53,6 +55,14 @@ var (
 	buckets = map[string]*blob.Bucket{}
 )
 
+// instanceRole keeps the SDK from asking the metadata service for the machine's own credentials, unless the operator says to.
+func instanceRole(disabled string) imds.ClientEnableState {
+	if strings.EqualFold(disabled, "false") {
+		return imds.ClientEnabled
+	}
+	return imds.ClientDisabled
+}
+
 func open(ctx context.Context, location string) (_ *blob.Bucket, key string, _ error) {
 	name, key, _ := strings.Cut(strings.TrimPrefix(location, Scheme), "/")
 	mu.Lock()
@@ -60,7 +70,14 @@ func open(ctx context.Context, location string) (_ *blob.Bucket, key string, _ e
 	if buckets[name] != nil {
 		return buckets[name], key, nil
 	}
-	settings, err := config.LoadDefaultConfig(ctx, config.WithLogger(logging.Nop{}))
+	metadata := instanceRole(os.Getenv("AWS_EC2_METADATA_DISABLED"))
+	settings, err := config.LoadDefaultConfig(ctx, config.WithLogger(logging.Nop{}), config.WithEC2IMDSClientEnableState(metadata))
+	if err == nil {
+		if _, err := settings.Credentials.Retrieve(ctx); err != nil {
+			return nil, "", sqlerr.New(sqlerr.InsufficientPrivilege, "%s: there are no credentials for S3", location).WithDetail("%v", err).
+				WithHint("Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY where Skep runs, or AWS_EC2_METADATA_DISABLED=false for the machine's role.")
+		}
+	}
 	if err != nil {
 		return nil, "", describe(location, err)
 	}
