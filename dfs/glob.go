@@ -124,3 +124,23 @@ func firstGroup(pattern string) (cuts []int, closed bool) {
 	}
 	return cuts, false
 }
+
+// SplitList cuts a list of paths at the commas outside a pattern's braces.
+func SplitList(list string) (items []string) {
+	depth, start := 0, 0
+	for i, c := range list + "," {
+		switch {
+		case c == '{':
+			depth++
+		case c == '}':
+			depth--
+		case c == ',' && (depth <= 0 || i == len(list)):
+			if item := strings.TrimSpace(list[start:i]); item != "" {
+				items = append(items, item)
+			}
+			start = i + 1
+		}
+	}
+	return items
+}
+

@@ -10,6 +10,7 @@ import (
 	"skep/exec/convert"
 	"skep/internal/auth"
 	"skep/metastore"
+	"skep/mrruntime"
 	"skep/planner/catalog"
 	"skep/sql/ast"
 	"skep/sql/parser"
@@ -37,6 +38,8 @@ type execution struct {
 	// synthetic holds tables that exist for this statement only, under names that no user can write.
 	synthetic    map[string]*catalog.Table
 	catalogFacts *pgcatalog.Facts
+	// onJob, if set, gets each job as it starts.
+	onJob func(mrruntime.Job)
 }
 
 // resolution is a table as one user reads it.
@@ -79,11 +82,18 @@ func (x *execution) run(ctx context.Context, statement ast.Statement) (*Result, 
 	if err := x.admit(statement); err != nil {
 		return nil, err
 	}
+	flow, isFlow := statement.(*Flow)
+	if isFlow {
+		statement = flow.Statement
+	}
 	if result, err := x.runInSession(ctx, statement); result != nil || err != nil {
 		return result, err
 	}
 	if err := x.openCatalog(ctx); err != nil {
 		return nil, err
+	}
+	if isFlow {
+		return x.runFlow(ctx, flow)
 	}
 	if result, err := x.runRead(ctx, statement); result != nil || err != nil {
 		return result, err

@@ -68,7 +68,7 @@ func (x *execution) jobOptions() job.Options {
 		ShuffleToFiles: x.settings.shuffleToFiles, FailFirstAttempts: x.settings.failFirstAttempts,
 		ForceSpill: x.settings.forceSpill, TinyBatches: x.settings.tinyBatches,
 	}
-	if x.settings.reportProgress {
+	if options.Started = x.onJob; x.settings.reportProgress {
 		options.Started = x.watch
 	}
 	return options

@@ -11,6 +11,7 @@ import (
 	"skep/internal/tool"
 	"skep/mapreduce/streaming"
 	"skep/mrruntime"
+	"skep/pig"
 	"skep/server/jobs"
 	"skep/server/node"
 	"skep/server/toolcall"
@@ -36,6 +37,7 @@ func (s *Server) openTools(context.Context) error {
 	s.tools["streaming"] = &streaming.Tool{
 		FS: s.node.FS, Store: storage.NewStore(s.node.FS.Client(), s.node.RPC), Cluster: s.node.Cluster, WorkerMemory: s.node.WorkerMemory,
 	}
+	s.tools["pig"] = pig.Tool{Engine: s.engine, FS: s.node.FS}
 	s.tools["job"] = jobs.Command{Cluster: s.node.Cluster}
 	s.engine.AddSystemTables(jobs.Tables(s.node.Cluster)...)
 	s.tools["sqoop"] = sqoop.Tool{Engine: s.engine, FS: s.node.FS, Cluster: s.node.Cluster}

@@ -8,6 +8,7 @@ import (
 
 	"skep/dfs/webhdfs"
 	"skep/mapreduce/streaming"
+	"skep/pig"
 	"skep/server/jobs"
 	"skep/server/toolcall"
 	"skep/transfer/distcp"
@@ -15,6 +16,7 @@ import (
 
 func newToolCommands() (commands []*cobra.Command) {
 	commands = append(commands, newToolCommand("streaming", "Run programs as a MapReduce job, as Hadoop Streaming does", streaming.Usage, streaming.LocalFiles))
+	commands = append(commands, newToolCommand("pig", "Run a script of Pig Latin", pig.Usage, pig.LocalFiles))
 	commands = append(commands, newToolCommand("job", "List, inspect and kill jobs", jobs.Usage, nil))
 	commands = append(commands, newToolCommand("distcp", "Copy files among the DFS, S3, the server's disk and other clusters", distcp.Usage, distcp.LocalFiles))
 	commands = append(commands, newSqoopCommand())

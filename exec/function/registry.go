@@ -30,7 +30,7 @@ func families() []family {
 		{"Arrays, maps and structs", slices.Concat(constructors, collections, setOperations)},
 		{"JSON, URLs and XML", slices.Concat(jsonFunctions, urlFunctions, xpathFunctions)},
 		{"Encoding, hashing and masking", slices.Concat(encodings, hashes, masks)},
-		{"Other functions", system},
+		{"Other functions", slices.Concat(system, []declaration{pigText})},
 		{"Table-generating functions", slices.Concat(generators, []declaration{jsonTuple, urlTuple, splitToTable})},
 	}
 }

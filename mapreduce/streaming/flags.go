@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"skep/dfs"
 )
 
 // shipment is a file that the flags ask for.
@@ -94,7 +96,7 @@ func (f *flags) apply(name, value string) error {
 	case "file":
 		f.shipments = append(f.shipments, shipment{location: value, inDFS: strings.HasPrefix(value, "hdfs:")})
 	case "files", "archives", "cacheFile", "cacheArchive":
-		for _, file := range splitList(value) {
+		for _, file := range dfs.SplitList(value) {
 			f.shipments = append(f.shipments, newShipment(file, strings.HasPrefix(name, "cache"), name == "archives" || name == "cacheArchive"))
 		}
 	case "io":
@@ -112,25 +114,6 @@ func (f *flags) apply(name, value string) error {
 		f.properties.set(flagProperties[name], value)
 	}
 	return nil
-}
-
-// splitList cuts at the commas outside a pattern's braces.
-func splitList(list string) (items []string) {
-	depth, start := 0, 0
-	for i, c := range list + "," {
-		switch {
-		case c == '{':
-			depth++
-		case c == '}':
-			depth--
-		case c == ',' && (depth <= 0 || i == len(list)):
-			if item := strings.TrimSpace(list[start:i]); item != "" {
-				items = append(items, item)
-			}
-			start = i + 1
-		}
-	}
-	return items
 }
 
 // LocalFiles names the local files that a command line ships.

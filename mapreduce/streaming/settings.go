@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"skep/dfs"
 	"skep/exec/program"
 )
 
@@ -222,7 +223,7 @@ func newRequest(args []string, given map[string]string) (*request, error) {
 
 func (q *request) readInput(r *reading) {
 	const prefix = "mapreduce.input."
-	q.inputs, q.recursive = splitList(r.text(inputProperty)), r.flag(prefix+"fileinputformat.input.dir.recursive", false)
+	q.inputs, q.recursive = dfs.SplitList(r.text(inputProperty)), r.flag(prefix+"fileinputformat.input.dir.recursive", false)
 	q.InputFormat = r.class(inputFormatProperty, textInput, keyValueInput, nLineInput, sequenceInput, sequenceAsText)
 	q.InputSeparator = r.separator(prefix + "keyvaluelinerecordreader.key.value.separator")[:1]
 	q.linesPerMap = int(r.number(prefix+"lineinputformat.linespermap", 1, 1, math.MaxInt32))
@@ -234,7 +235,7 @@ func (q *request) readInput(r *reading) {
 		}
 	}
 	for _, kind := range []string{"files", "archives"} {
-		for _, name := range splitList(r.text("mapreduce.job.cache." + kind)) {
+		for _, name := range dfs.SplitList(r.text("mapreduce.job.cache." + kind)) {
 			q.shipments = append(q.shipments, newShipment(name, true, kind == "archives"))
 		}
 	}
