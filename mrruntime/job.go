@@ -77,7 +77,26 @@ func (j *job) add(spec StageSpec, streamed bool) *schedule.Stage {
 		}
 	}
 	j.stages = append(j.stages, spec)
+	if _, slots := j.master.scheduler.Capacity(); len(spec.Tasks) > slots && !streamed && slices.ContainsFunc(spec.Inputs, func(input Input) bool { return !input.Broadcast }) {
+		plan.Rows = func() []int64 { return j.inputRows(spec) }
+	}
 	return j.master.scheduler.AddStage(j.scheduled, plan)
+}
+
+// inputRows counts the rows that each task of a stage has to itself.
+func (j *job) inputRows(spec StageSpec) []int64 {
+	rows := make([]int64, len(spec.Tasks))
+	for _, input := range spec.Inputs {
+		for _, from := range input.From {
+			producer := j.scheduled.Stages[from.Stage]
+			for i := 0; i < len(producer.Hosts) && !input.Broadcast; i++ {
+				for task, size := range j.attempts[producer.Committed(i).ID].result.Outputs[from.Output] {
+					rows[task] += size.Rows
+				}
+			}
+		}
+	}
+	return rows
 }
 
 func (j *job) checkEdge(spec StageSpec, input Input, from OutputRef) error {

@@ -33,8 +33,12 @@ func main() {
 	rows := flag.Int("rows", 10_000_000, "rows of the skewed tables, or 0 to leave them out")
 	partitions := flag.Int("partitions", 100_000, "partitions, a multiple of 100, or 0 to leave them out")
 	binary := flag.String("skep", "", "a Skep binary (default: build one)")
-	memory := flag.String("memory", "1GiB", "Skep's memory")
+	memory := flag.String("memory", "", "a memory limit, such as 1GiB")
 	flag.Parse()
+	var flags []string
+	if *memory != "" {
+		flags = []string{"--memory", *memory}
+	}
 	err := rig.WithServer(*binary, func(server *rig.Skep, _ string) error {
 		conn, err := server.Connect()
 		if err == nil && *rows > 0 {
@@ -44,7 +48,7 @@ func main() {
 			err = planOneDay(conn, *partitions)
 		}
 		return err
-	}, "--memory", *memory)
+	}, flags...)
 	if err != nil {
 		log.Fatal(err)
 	}

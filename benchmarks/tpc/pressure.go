@@ -23,6 +23,10 @@ var heavyWork = []struct{ name, skep, duckdb, check string }{
 		"SELECT count(*), sum(place), sum(total), max(l_comment) FROM heavy",
 	},
 	{
+		"window of one partition", "CREATE TABLE heavy AS " + oneRunningTotal, "COPY (" + oneRunningTotal + ") TO '$OUT/heavy.parquet'",
+		"SELECT count(*), sum(place), sum(total), max(l_comment) FROM heavy",
+	},
+	{
 		"partitioned write", "CREATE TABLE heavy PARTITIONED BY (l_shipdate) AS SELECT * FROM lineitem",
 		"COPY lineitem TO '$OUT' (FORMAT parquet, PARTITION_BY l_shipdate)",
 		"SELECT count(*), count(DISTINCT l_shipdate), sum(l_quantity) FROM heavy",
@@ -31,6 +35,8 @@ var heavyWork = []struct{ name, skep, duckdb, check string }{
 
 const runningTotals = `SELECT *, rank() OVER w AS place, sum(l_quantity) OVER w AS total FROM lineitem
 	WINDOW w AS (PARTITION BY l_suppkey ORDER BY l_shipdate)`
+
+const oneRunningTotal = "SELECT *, rank() OVER w AS place, sum(l_quantity) OVER w AS total FROM lineitem WINDOW w AS (ORDER BY l_shipdate, l_partkey)"
 
 func seconds(engine rig.Engine, statements ...string) (float64, error) {
 	started := time.Now()
@@ -60,7 +66,7 @@ func raceHeavy(skep, duckdb rig.Engine, scratch string) error {
 				return fmt.Errorf("%s: %w", work.name, err)
 			}
 		}
-		if err := errors.Join(rig.Run(skep, "DROP TABLE heavy"), os.RemoveAll(out)); err != nil {
+		if err := errors.Join(rig.Run(skep, "DROP TABLE heavy PURGE"), os.RemoveAll(out)); err != nil {
 			return err
 		}
 	}

@@ -1,45 +1,57 @@
 package operator
 
 import (
-	"math"
 	"slices"
 
 	"skep/exec/vector"
 	"skep/sql/types"
 )
 
-// Pages holds rows that are written once and then read in any order. They are one page in memory, until Overflow cuts them
-// into many on the disk.
+// Pages holds rows that are written once and then read in any order. They are in memory until Overflow moves them to the disk.
 type Pages struct {
 	// Rows counts all the rows, and PageRows those of every page but the last.
 	Rows, PageRows int
 
-	task   *Task
-	last   *vector.Batch
-	spill  Spill
-	recent Recent
+	task *Task
+	// The full pages are in held or else in spill.
+	held      []*vector.Batch
+	heldBytes int64
+	spill     Spill
+	last      *vector.Batch
+	recent    Recent
 }
 
 // NewPages starts without rows.
 func NewPages(task *Task, columns []types.Type) *Pages {
-	return &Pages{PageRows: math.MaxInt32, task: task, last: vector.NewBatch(columns)}
+	return &Pages{task: task, last: vector.NewBatch(columns)}
 }
 
-// Held is the rows that are in memory.
-func (p *Pages) Held() *vector.Batch { return p.last }
+// Size is the memory that the rows take, in bytes.
+func (p *Pages) Size() int64 { return p.heldBytes + p.last.Size() }
 
 // Count counts the pages.
 func (p *Pages) Count() int { return (p.Rows-1)/p.PageRows + 1 }
 
+func (p *Pages) pageRowsFor(like *vector.Batch) int {
+	const maxPageRows, pagesInShare, testPageRows = 1 << 16, 32, 5
+	if p.task.ForceSpill {
+		return max(testPageRows, like.Len/4)
+	}
+	own := vector.NewBatch(like.Types())
+	own.Append(like)
+	return int(max(min(p.task.Share()/pagesInShare*int64(own.Len)/(own.Size()+1), maxPageRows), 1))
+}
+
 // Push adds rows.
 func (p *Pages) Push(in *vector.Batch) error {
-	p.Rows += in.Len
+	if p.Rows += in.Len; p.PageRows == 0 {
+		p.PageRows = p.pageRowsFor(in)
+	}
 	for from := 0; from < in.Len; {
 		if p.last.Len == p.PageRows {
-			if err := p.spill.Write(p.last); err != nil {
+			if err := p.turn(); err != nil {
 				return err
 			}
-			p.last.Reset(0)
 		}
 		count := min(in.Len-from, p.PageRows-p.last.Len)
 		for c, column := range p.last.Columns {
@@ -50,25 +62,38 @@ func (p *Pages) Push(in *vector.Batch) error {
 	return nil
 }
 
-// Overflow moves the rows to the disk, where later ones go too. It does nothing a second time.
-func (p *Pages) Overflow() error {
+func (p *Pages) turn() error {
+	full := p.last
 	if p.spill != nil {
-		return nil
+		defer full.Reset(0)
+		return p.spill.Write(full)
 	}
-	const maxPageRows, pagesInShare, testPageRows = 1 << 15, 32, 5
-	held := p.last
-	p.PageRows = int(max(min(p.task.Share()/pagesInShare*int64(held.Len+1)/(held.Size()+1), maxPageRows), 1))
-	if p.task.ForceSpill {
-		p.PageRows = max(testPageRows, held.Len/2)
+	p.held, p.heldBytes, p.last = append(p.held, full), p.heldBytes+full.Size(), vector.NewBatch(full.Types())
+	for c, column := range p.last.Columns {
+		column.Reserve(full.Len, len(full.Columns[c].Data))
 	}
-	p.Rows, p.last, p.spill = 0, vector.NewBatch(held.Types()), p.task.NewSpill()
-	return p.Push(held)
+	return nil
+}
+
+// Overflow moves the full pages to the disk, where later ones go too.
+func (p *Pages) Overflow() (err error) {
+	if p.spill == nil {
+		p.spill = p.task.NewSpill()
+	}
+	for i := 0; i < len(p.held) && err == nil; i++ {
+		err = p.spill.Write(p.held[i])
+	}
+	p.held, p.heldBytes = nil, 0
+	return err
 }
 
 // Page must follow the last Push.
 func (p *Pages) Page(index int) (*vector.Batch, error) {
-	if p.spill == nil || index == p.spill.Len() {
+	switch {
+	case index == p.Count()-1:
 		return p.last, nil
+	case p.spill == nil:
+		return p.held[index], nil
 	}
 	return p.recent.Get(index, p.spill.Read)
 }
@@ -79,7 +104,7 @@ func (p *Pages) Clear() {
 		p.spill.Close()
 	}
 	p.last.Reset(0)
-	*p = Pages{PageRows: math.MaxInt32, task: p.task, last: p.last}
+	*p = Pages{PageRows: p.PageRows, task: p.task, last: p.last}
 }
 
 // Recent keeps the last few pages that were used.

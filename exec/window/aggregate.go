@@ -86,6 +86,13 @@ func feedOne(source *vector.Batch, rows span, take func([]int32, *vector.Batch) 
 	return feed.flush()
 }
 
+// mergeIntoAll merges one state into up to a batch of groups.
+func mergeIntoAll(combiner aggregate.Combiner, groups int, state *vector.Batch) error {
+	repeated := vector.NewBatch(state.Types())
+	repeated.Gather(state, make([]int32, groups))
+	return combiner.Merge(vector.AllRows(groups), repeated)
+}
+
 func statesOf(combiner aggregate.Combiner, groups int) *vector.Batch {
 	states := vector.NewBatch(combiner.StateTypes())
 	states.Reset(groups)
@@ -177,11 +184,7 @@ func (w *windower) aggregateByTree(call plan.AggregateCall, args *vector.Batch, 
 	return w.task.InParts(len(frames), func(from, to int) error {
 		combiner, uncovered := newAccumulator(call, to-from).(aggregate.Combiner), slices.Clone(frames[from:to])
 		if common != nil {
-			feed := newFeeder(common, combiner.Merge)
-			for group := range uncovered {
-				feed.add(group, span{0, 1})
-			}
-			if err := feed.flush(); err != nil {
+			if err := mergeIntoAll(combiner, to-from, common); err != nil {
 				return err
 			}
 		}

@@ -67,7 +67,20 @@ func (a *pagedAggregate) between(first, last int, frames []span, out *vector.Vec
 		return err
 	}
 	return onceEach(frames, out, func(distinct []span, results *vector.Vector) error {
-		return a.aggregateByTree(a.call, args, distinct, middle, results)
+		// The results of the quick aggregates are also their states.
+		outer := &vector.Batch{Len: len(distinct), Columns: []*vector.Vector{vector.New(a.call.Type)}}
+		if !aggregateInOnePass(a.call, args, distinct, outer.Columns[0]) {
+			return a.aggregateByTree(a.call, args, distinct, middle, results)
+		}
+		part := vector.NewBatch(outer.Types())
+		return a.task.InParts(outer.Len, func(from, to int) error {
+			combiner := newAccumulator(a.call, to-from).(aggregate.Combiner)
+			part.Slice(outer, from, to)
+			if err := cmp.Or(combiner.Merge(vector.AllRows(part.Len), part), mergeIntoAll(combiner, part.Len, middle)); err != nil {
+				return err
+			}
+			return appendResults(results, combiner, part.Len)
+		})
 	})
 }
 

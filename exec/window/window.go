@@ -1,5 +1,5 @@
-// Package window computes window functions over a task's rows, which hold whole partitions. It works a page at a time, and
-// there is one page unless a partition outgrows memory.
+// Package window computes window functions over a task's rows, which hold whole partitions. It works a page of rows at
+// a time, so a partition may be larger than memory.
 package window
 
 import (
@@ -8,10 +8,12 @@ import (
 	"skep/exec/aggregate"
 	"skep/exec/expr"
 	"skep/exec/operator"
+	"skep/exec/order"
 	"skep/exec/plan"
 	"skep/exec/vector"
 	"skep/internal/memory"
 	"skep/sql/sqlerr"
+	"skep/sql/types"
 )
 
 // MaxPartitionRows leaves room for the small partitions that are numbered with a large one.
@@ -30,6 +32,7 @@ type windower struct {
 	// previous is the last row so far.
 	previous *vector.Batch
 	starts   []bool
+	words    []uint64
 }
 
 // New adds a column for each call.
@@ -38,7 +41,6 @@ func New(task *operator.Task, spec *plan.Window, emit operator.Emit) operator.Op
 }
 
 func (w *windower) Push(in *vector.Batch) error {
-	const bytesPerCall = 32
 	if w.rows == nil {
 		w.rows, w.previous = operator.NewPages(w.task, in.Types()), vector.NewBatch(in.Types())
 	}
@@ -49,7 +51,7 @@ func (w *windower) Push(in *vector.Batch) error {
 	if err := w.rows.Push(in); err != nil {
 		return err
 	}
-	if held := w.rows.Held(); !w.task.Fits(w.account, held.Size()*3/2+int64(bytesPerCall*len(w.spec.Calls)*held.Len)) {
+	if !w.task.Fits(w.account, w.rows.Size()) {
 		return w.rows.Overflow()
 	}
 	return nil
@@ -84,13 +86,21 @@ func (w *windower) findStarts(in *vector.Batch) {
 func (w *windower) markChanges(in *vector.Batch, key plan.Column) {
 	column, starts := in.Columns[key], w.starts
 	starts[0] = starts[0] || vector.Compare(w.previous.Columns[key], 0, column, 0) != 0
-	plain := column.Ints != nil && column.Nulls == nil && column.Highs == nil
-	for row := 1; row < len(starts); row++ {
-		if plain {
-			starts[row] = starts[row] || column.Ints[row-1] != column.Ints[row]
-		} else {
-			starts[row] = starts[row] || vector.Compare(column, row-1, column, row) != 0
+	marks := vector.BoolBytes(starts)
+	if column.Type.Layout() != types.LayoutBytes {
+		// These words are the whole of the value, but for a NULL, which shares its word with the greatest number.
+		if w.words = order.Words(w.words, column, plan.SortKey{}); w.words != nil {
+			for row := 1; row < len(marks); row++ {
+				marks[row] |= uint8(vector.Bit(w.words[row-1] != w.words[row]))
+			}
+			for row := 1; row < len(column.Nulls); row++ {
+				marks[row] |= uint8(vector.Bit(column.Nulls[row-1] != column.Nulls[row]))
+			}
+			return
 		}
+	}
+	for row := 1; row < len(starts); row++ {
+		starts[row] = starts[row] || vector.Compare(column, row-1, column, row) != 0
 	}
 }
 

@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -48,6 +49,10 @@ func (s *Scheduler) indexTasks(st *Stage) *freshTasks {
 		} else {
 			fresh.unplaced = append(fresh.unplaced, i)
 		}
+	}
+	if st.Rows != nil {
+		rows := st.Rows()
+		slices.SortStableFunc(fresh.unplaced, func(a, b int) int { return cmp.Compare(rows[b], rows[a]) })
 	}
 	return fresh
 }

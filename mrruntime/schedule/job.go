@@ -32,6 +32,8 @@ type Job struct {
 type StageSpec struct {
 	// Hosts has an entry for each task: the workers that hold its split.
 	Hosts [][]string
+	// Rows, if set, gives the size of each task once the inputs are complete. The largest start first, to end with the rest.
+	Rows func() []int64
 	// Inputs are the numbers of earlier stages.
 	Inputs []int
 	// Unrepeatable stages may give other output when they run again. SideEffects stages never run a task twice at once,

@@ -161,7 +161,12 @@ func (b *builder) placeCalls(n *logical.Node, layout []plan.Column) []plan.Windo
 }
 
 func (b *builder) window(n *logical.Node, needed logical.Set, hints []hint) *fragment {
-	f := b.inGroups(b.input(n, needed, hints), n)
+	var f *fragment
+	if len(n.Keys) == 0 {
+		f = b.gather(b.totalOrder(n, needed, hints))
+	} else {
+		f = b.inGroups(b.input(n, needed, hints), n)
+	}
 	spec := &plan.Window{Partition: placeColumns(f.layout, n.Keys), Order: placeOrder(f.layout, n.Order), Calls: b.placeCalls(n, f.layout)}
 	f.add(plan.Operator{Window: spec}, func() string {
 		return fmt.Sprintf("Window %s by [%s] in order [%s]", b.showCalls(n.Calls), b.names(n.Keys), b.showOrder(n.Order))

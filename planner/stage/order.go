@@ -13,7 +13,7 @@ const (
 	samplesPerRange    = 256
 )
 
-// totalOrder gives a fragment whose tasks, one after another, have the rows of a Sort in order.
+// totalOrder gives a fragment whose tasks, one after another, have the rows of n's input in n's order.
 func (b *builder) totalOrder(n *logical.Node, needed logical.Set, hints []hint) *fragment {
 	f, rows := b.input(n, needed, hints), b.model.Rows(n)
 	b.holds(rows, f.layout)
