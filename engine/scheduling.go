@@ -19,8 +19,8 @@ import (
 type Scheduler interface {
 	// Execute returns rows only for BACKFILL, with the columns of BackfillColumns.
 	Execute(ScheduleCall, ast.ScheduleStatement) ([][]string, error)
-	// OwnedBy names something of a user's that may still run, or returns "".
-	OwnedBy(state journal.Reader, user string) (string, error)
+	// ForgetUser names something of a user's that may still run. If there is nothing, it removes their history.
+	ForgetUser(txn *journal.Txn, user string) (owned string, _ error)
 }
 
 // BackfillColumns name the text columns of what BACKFILL returns.
@@ -74,11 +74,11 @@ func (x *execution) lastingSettings() map[string]string {
 }
 
 // refuseOwnerOfSchedules keeps a later user of the same name from inheriting them.
-func (e *Engine) refuseOwnerOfSchedules(state journal.Reader, user string) error {
+func (e *Engine) refuseOwnerOfSchedules(txn *journal.Txn, user string) error {
 	if e.scheduler == nil {
 		return nil
 	}
-	owned, err := e.scheduler.OwnedBy(state, user)
+	owned, err := e.scheduler.ForgetUser(txn, user)
 	if owned != "" {
 		return sqlerr.New(sqlerr.DependentObjectsExist, "role %q owns %s", user, owned).WithHint("Drop or kill it, or give it to another with EXECUTED AS.")
 	}
@@ -157,9 +157,16 @@ func notPartitionedBy(table *metastore.Table, column string) error {
 }
 
 // HasPartition reports whether a table exists and has a partition with the given values of some of its columns.
-func HasPartition(state journal.Reader, name TableName, values map[string]string) (bool, error) {
-	table, err := metastore.FindTable(state, name.Schema, name.Name)
+func HasPartition(state journal.Reader, who auth.Principal, name TableName, values map[string]string) (bool, error) {
+	if name.Schema == hiveDefaultSchema {
+		name.Schema = metastore.DefaultSchema
+	}
+	schema, table, err := metastore.FindTable(state, name.Schema, name.Name)
 	if table == nil {
+		return false, err
+	}
+	object := auth.Object{Name: "table " + table.Name, Owner: table.Owner, Grants: table.Grants, Inherited: schema.Grants}
+	if err := auth.Authorize(who, auth.See, object); err != nil && !readsSomeColumn(who, table) {
 		return false, err
 	}
 	parts := make([]string, len(table.PartitionBy))

@@ -6,9 +6,14 @@ import (
 	"skep/internal/journal"
 )
 
-// FindTable reads a table outside a transaction. It returns nil if there is none of that name.
-func FindTable(state journal.Reader, schema, name string) (*Table, error) {
-	return load[Table](state, tableKey(schema, name))
+// FindTable reads a table and its schema outside a transaction. The table is nil if there is none of that name.
+func FindTable(state journal.Reader, schemaName, name string) (*Schema, *Table, error) {
+	schema, err := findSchema(state, schemaName)
+	if schema == nil {
+		return nil, nil, err
+	}
+	table, err := load[Table](state, tableKey(schemaName, name))
+	return schema, table, err
 }
 
 // PartitionNames yields those of a table's partitions that start with prefix.

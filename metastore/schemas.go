@@ -35,8 +35,10 @@ func (t *Txn) NewID() ID {
 }
 
 // Schema returns nil if there is none of that name.
-func (t *Txn) Schema(name string) (*Schema, error) {
-	schema, err := load[Schema](t.State(), schemaPrefix+name)
+func (t *Txn) Schema(name string) (*Schema, error) { return findSchema(t.State(), name) }
+
+func findSchema(state journal.Reader, name string) (*Schema, error) {
+	schema, err := load[Schema](state, schemaPrefix+name)
 	if schema == nil && err == nil && name == DefaultSchema {
 		schema = &Schema{ID: defaultSchemaID, Name: name, Owner: auth.Administrator, Location: Warehouse}
 	}

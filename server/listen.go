@@ -18,6 +18,7 @@ import (
 	"skep/server/toolcall"
 	"skep/transfer/backup"
 	"skep/wire"
+	"skep/workflow/rest"
 )
 
 // A request for TunnelPath that asks to upgrade to TunnelProtocol becomes a PostgreSQL connection, with its own login.
@@ -57,6 +58,8 @@ func (s *Server) listen(ctx context.Context) error {
 			tunnel(postgres, w, r)
 		} else if r.Method == http.MethodPost && r.URL.Path == backup.Path {
 			backup.Handler{FS: s.node.FS, Authenticate: s.authenticate}.ServeHTTP(w, r)
+		} else if strings.HasPrefix(r.URL.Path, rest.Prefix) {
+			s.oozieHandler().ServeHTTP(w, r)
 		} else if strings.HasPrefix(r.URL.Path, toolcall.Prefix) {
 			tools.ServeHTTP(w, r)
 		} else {

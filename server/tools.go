@@ -17,6 +17,7 @@ import (
 	"skep/server/toolcall"
 	"skep/transfer/distcp"
 	"skep/transfer/sqoop"
+	"skep/workflow/action"
 )
 
 // jobKinds is the table of what a worker can run.
@@ -28,6 +29,7 @@ func jobKinds(parts node.KindParts) map[string]mrruntime.Kind {
 	kinds[streaming.KindName] = streaming.Kind{Store: store, Programs: programs}
 	kinds[distcp.KindName] = distcp.NewKind(store)
 	kinds[sqoop.KindName] = sqoop.NewKind(store)
+	kinds[action.KindName] = action.Kind{Programs: programs}
 	return kinds
 }
 

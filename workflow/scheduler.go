@@ -4,16 +4,17 @@ package workflow
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"log/slog"
 	"time"
 
 	"skep/engine"
 	"skep/internal/journal"
 	"skep/internal/vfs"
-	"skep/sql/ast"
+	"skep/workflow/action"
 	"skep/workflow/alert"
 	"skep/workflow/core"
+	"skep/workflow/oozie"
 	"skep/workflow/query"
 	"skep/workflow/script"
 	"skep/workflow/tables"
@@ -32,7 +33,6 @@ const (
 const (
 	backfillsAtOnce  = 4
 	deliveriesAtOnce = 8
-	restoredKey      = "restored"
 )
 
 // Config is what a Scheduler runs on.
@@ -41,21 +41,26 @@ type Config struct {
 	Engine  *engine.Engine
 	Clock   vfs.Clock
 	Logger  *slog.Logger
-	Sender  alert.Sender
+	// Actions needs all but its SQL.
+	Actions action.Runner
 	Scope   Scope
 	// MaxRuns is how many runs and actions are under way at once, apart from backfills.
 	MaxRuns int
+	// MaxRetries caps the retry-max of Oozie's actions.
+	MaxRetries int
 }
 
 // Scheduler is one master's part of the scheduler.
 type Scheduler struct {
+	Oozie *oozie.Service
+
 	config Config
-	sql    script.Runner
 }
 
 // New must be called before the engine has sessions.
 func New(config Config) *Scheduler {
-	s := &Scheduler{config: config, sql: script.Runner{Engine: config.Engine, Journal: config.Journal, Clock: config.Clock}}
+	config.Actions.SQL = script.Runner{Engine: config.Engine, Journal: config.Journal, Clock: config.Clock}
+	s := &Scheduler{config: config, Oozie: &oozie.Service{Journal: config.Journal, Clock: config.Clock, Actions: &config.Actions, MaxRetries: config.MaxRetries}}
 	config.Engine.SetScheduler(s)
 	config.Engine.AddSystemTables(tables.All(config.Clock)...)
 	return s
@@ -70,53 +75,26 @@ func (s *Scheduler) Run(ctx context.Context) {
 	runner := &core.Runner{
 		Journal: c.Journal, Clock: c.Clock, Logger: c.Logger, Prepare: s.SuspendIfRestored,
 		Limits:   core.Limits{core.Fresh: c.MaxRuns, core.Backfill: backfillsAtOnce, core.Delivery: deliveriesAtOnce},
-		Machines: []core.Machine{query.Machine{SQL: s.sql}},
+		Machines: []core.Machine{query.Machine{SQL: c.Actions.SQL}},
 	}
 	if c.Scope == Everything {
-		runner.Machines = append(runner.Machines, alert.Machine{Journal: c.Journal, Sender: c.Sender})
+		runner.Machines = append(append(runner.Machines, s.Oozie.Machines()...), alert.Machine{Journal: c.Journal, Sender: c.Actions.Sender})
 	}
 	runner.Run(ctx)
 }
 
 // SuspendIfRestored keeps a warehouse that has come from a backup from running what its original may still be running.
 func (s *Scheduler) SuspendIfRestored(ctx context.Context) error {
-	if _, restored := s.config.Journal.View().Get(restoredKey); !restored {
+	if _, restored := s.config.Journal.View().Get(journal.RestoredKey); !restored {
 		return nil
 	}
 	return s.config.Journal.Update(ctx, func(txn *journal.Txn) error {
-		if _, restored := txn.Get(restoredKey); !restored {
+		if _, restored := txn.Get(journal.RestoredKey); !restored {
 			return nil
 		}
-		txn.Delete(restoredKey)
-		return query.SuspendAll(txn, s.now())
+		txn.Delete(journal.RestoredKey)
+		return errors.Join(query.SuspendAll(txn, s.now()), oozie.SuspendAll(txn, s.now()))
 	})
 }
 
 func (s *Scheduler) now() time.Time { return s.config.Clock.Now().UTC() }
-
-// Execute implements engine.Scheduler.
-func (s *Scheduler) Execute(call engine.ScheduleCall, statement ast.ScheduleStatement) ([][]string, error) {
-	statements := query.Statements{ScheduleCall: call, Now: s.now(), Sender: s.config.Sender}
-	switch statement := statement.(type) {
-	case *ast.DefineSchedule:
-		return nil, statements.Define(statement)
-	case *ast.DropSchedule:
-		return nil, statements.Drop(statement)
-	case *ast.ControlRuns:
-		return nil, statements.Control(statement)
-	case *ast.Backfill:
-		return statements.Backfill(statement)
-	}
-	return nil, fmt.Errorf("no way to run a %T", statement)
-}
-
-// OwnedBy implements engine.Scheduler.
-func (s *Scheduler) OwnedBy(state journal.Reader, user string) (string, error) {
-	schedules, err := query.List(state)
-	for _, d := range schedules {
-		if d.Owner == user {
-			return "the scheduled query " + d.Name, nil
-		}
-	}
-	return "", err
-}

@@ -14,6 +14,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/spf13/cobra"
+
+	"skep/workflow"
 )
 
 // backfill is what skep backfill was asked for.
@@ -33,7 +35,9 @@ func newBackfillCommand() *cobra.Command {
 		Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) (err error) {
 			defer func() { err = errors.Join(err, t.close()) }()
-			b.name, t.runsQueries = args[0], !b.dryRun && !b.noWait
+			if b.name = args[0]; !b.dryRun && !b.noWait {
+				t.schedules = new(workflow.QueriesOnly)
+			}
 			return b.run(command.Context(), &t, command.OutOrStdout(), command.ErrOrStderr())
 		},
 	}

@@ -31,8 +31,8 @@ const connectTimeout = 15 * time.Second
 type target struct {
 	url, data string
 	memory    config.Size
-	// runsQueries has scheduled queries run while the data folder is open in this process.
-	runsQueries bool
+	// schedules is what runs while the data folder is open in this process. If it is nil, nothing does.
+	schedules *workflow.Scope
 	// embedded is set while the data folder is open in this process.
 	embedded *server.Server
 }
@@ -105,9 +105,7 @@ func (t *target) connectToFolder(ctx context.Context, config *pgconn.Config) (co
 func (t *target) openFolder(ctx context.Context, data string) (err error) {
 	settings := server.Embedded(data)
 	settings.Memory, settings.Password = t.memory, os.Getenv(passwordVariable)
-	if settings.Schedules = workflow.Nothing; t.runsQueries {
-		settings.Schedules = workflow.QueriesOnly
-	}
+	settings.Schedules = *cmp.Or(t.schedules, new(workflow.Nothing))
 	t.embedded, err = server.Start(ctx, settings)
 	return err
 }

@@ -25,7 +25,7 @@ func newRootCommand() *cobra.Command {
 		return fmt.Errorf("%w\nRun '%s --help' for usage", err, command.CommandPath())
 	})
 	root.AddCommand(newDemoCommand(), newServeCommand(), newSQLCommand(), newMasterCommand(), newWorkerCommand(), newClusterCommand())
-	root.AddCommand(newBackfillCommand())
+	root.AddCommand(newBackfillCommand(), newOozieCommand())
 	root.AddCommand(newLoadCommand(), newBackupCommand(), newRestoreCommand())
 	root.AddCommand(newFileCommands()...)
 	root.AddCommand(newToolCommands()...)

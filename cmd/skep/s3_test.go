@@ -88,7 +88,9 @@ func TestDistcp(t *testing.T) {
 	w.put("/a/first/_SUCCESS", "")
 	w.put("/a/second/2", "two")
 	w.run("dfs", "-mkdir", "/a/first/empty")
-	list := func(of warehouse, top string) string { return strings.ReplaceAll(of.run("dfs", "-ls", "-R", "-C", top), top, "") }
+	list := func(of warehouse, top string) string {
+		return strings.ReplaceAll(of.run("dfs", "-ls", "-R", "-C", top), top, "")
+	}
 
 	// The layouts are those of Hadoop's DistCp guide.
 	w.run("distcp", "/a/first", "/a/second", "/both")

@@ -141,3 +141,14 @@ func (m Machine) Work(ctx context.Context, task core.Task) {
 		return nil
 	})
 }
+
+// Forget removes the alerts of a user who is being dropped.
+func Forget(txn *journal.Txn, user string) error {
+	alerts, err := List(txn)
+	for _, a := range alerts {
+		if a.Owner == user {
+			txn.Delete(prefix + a.ID)
+		}
+	}
+	return err
+}

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/fxamacker/cbor/v2"
+
 	"skep/internal/codec"
 	"skep/internal/journal"
 	"skep/sql/sqlerr"
@@ -26,11 +28,10 @@ type Txn interface {
 	Delete(key string)
 }
 
-// Encode gives the stored form of a record.
-func Encode[T any](record *T) []byte { return append(codec.Encode(record), recordFormat) }
-
 // Save stores a record.
-func Save[T any](txn Txn, key string, record *T) { txn.Put(key, Encode(record)) }
+func Save[T any](txn Txn, key string, record *T) {
+	txn.Put(key, append(codec.Encode(record), recordFormat))
+}
 
 // Load returns nil if there is no such record.
 func Load[T any](state journal.Reader, key string) (*T, error) {
@@ -119,3 +120,14 @@ func Shorten(text string, bytes int) string {
 func Cause(err error) string {
 	return Shorten(strings.TrimSpace(err.Error()+"\n"+sqlerr.From(err).Detail), maxLineBytes)
 }
+
+// Fingerprint is the same for two records only if they hold the same, in whatever order their maps are.
+func Fingerprint[T any](record *T) string {
+	data, err := sortedEncoder.Marshal(record)
+	if err != nil {
+		panic(err)
+	}
+	return string(data)
+}
+
+var sortedEncoder, _ = cbor.EncOptions{Sort: cbor.SortBytewiseLexical, String: cbor.StringToByteString, Time: cbor.TimeRFC3339Nano}.EncMode()

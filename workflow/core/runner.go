@@ -157,12 +157,14 @@ func (r *Runner) sleep(ctx context.Context, wake time.Time) {
 	}
 }
 
-// Conclude commits the outcome of work. It tries until the work is stopped, since an outcome that is known must not be lost.
+// Conclude commits the outcome of work. An outcome that is known must not be lost, so it tries until the work is stopped,
+// and once even then.
 func Conclude(ctx context.Context, j *journal.Journal, record func(*journal.Txn) error) {
-	for ctx.Err() == nil {
-		if err := j.Update(ctx, record); err == nil || errors.Is(err, ErrReplaced) {
+	for {
+		limited, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
+		err := j.Update(limited, record)
+		if cancel(); err == nil || errors.Is(err, ErrReplaced) || rpc.Pause(ctx, tick) != nil {
 			return
 		}
-		_ = rpc.Pause(ctx, tick)
 	}
 }

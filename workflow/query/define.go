@@ -160,7 +160,7 @@ func (st Statements) inputs(written []ast.Input) (inputs []Input, err error) {
 		switch {
 		case in.Table != nil:
 			if input.Table, err = st.PartitionedTable(*in.Table, slices.Sorted(maps.Keys(in.Partition))); err == nil {
-				_, _, err = input.hasPartition(st.Catalog.State(), st.Now, time.UTC)
+				_, _, err = input.hasPartition(st.Catalog.State(), st.User, st.Now, time.UTC)
 			}
 		case strings.Contains(in.File, "://") && !strings.HasPrefix(in.File, "hdfs://") || strings.HasPrefix(in.File, "file:"):
 			err = sqlerr.Unsupported("waiting for a file outside the DFS").WithHint("Upload it with skep dfs -put, which shows it only when it is whole.")

@@ -72,16 +72,15 @@ func (d *Schedule) obstacle(state journal.Reader, run *Run) (found obstacle, _ e
 }
 
 func (in Input) hasData(state journal.Reader, d *Schedule, nominal time.Time) (what string, present bool, err error) {
+	owner, err := auth.Lookup(state, d.Owner)
+	if err != nil {
+		return in.String(), false, err
+	}
 	if in.File == "" {
-		return in.hasPartition(state, nominal, d.Zone())
+		return in.hasPartition(state, owner, nominal, d.Zone())
 	}
 	path, err := fillIn(in.File, nominal, d.Zone())
-	what = "file " + path
-	owner, unknown := auth.Lookup(state, d.Owner)
-	if err = errors.Join(err, unknown); err == nil {
-		path, err = dfs.Resolve(path, owner.Name)
-	}
-	if err != nil {
+	if what = "file " + path; err != nil {
 		return what, false, err
 	}
 	matches, err := dfs.NewTree(state, dfs.Principal{Name: owner.Name, Superuser: owner.Admin}).Glob(path)
@@ -91,16 +90,15 @@ func (in Input) hasData(state journal.Reader, d *Schedule, nominal time.Time) (w
 	return what, slices.ContainsFunc(matches, func(file dfs.Status) bool { return !strings.HasSuffix(file.Path, "._COPYING_") }), err
 }
 
-func (in Input) hasPartition(state journal.Reader, nominal time.Time, zone *time.Location) (what string, present bool, err error) {
-	values, terms := map[string]string{}, []string{}
-	for _, column := range slices.Sorted(maps.Keys(in.Partition)) {
-		if values[column], err = fillIn(in.Partition[column], nominal, zone); err != nil {
-			return "a partition of " + in.Table.String(), false, err
+func (in Input) hasPartition(state journal.Reader, who auth.Principal, nominal time.Time, zone *time.Location) (what string, present bool, err error) {
+	filled := Input{Table: in.Table, Partition: map[string]string{}}
+	for column, value := range in.Partition {
+		if filled.Partition[column], err = fillIn(value, nominal, zone); err != nil {
+			return in.String(), false, err
 		}
-		terms = append(terms, column+"="+values[column])
 	}
-	present, err = engine.HasPartition(state, in.Table, values)
-	return fmt.Sprintf("partition %s of %s", strings.Join(terms, "/"), in.Table), present, err
+	present, err = engine.HasPartition(state, who, in.Table, filled.Partition)
+	return filled.String(), present, err
 }
 
 func (in Input) String() string {

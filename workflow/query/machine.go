@@ -154,7 +154,7 @@ func (s *stepper) advanceBackfill() error {
 
 // advance takes a run as far as it can go, and reports whether it now only awaits its turn or a run upstream.
 func (s *stepper) advance(run *Run) (inLine bool, err error) {
-	before := string(core.Encode(run))
+	before := core.Fingerprint(run)
 	if run.State == Running && !s.Keep(run.Token) {
 		s.afterAttempt(run)
 	}
@@ -164,7 +164,7 @@ func (s *stepper) advance(run *Run) (inLine bool, err error) {
 	if run.IsOpen() {
 		s.checkDeadline(run)
 	}
-	if string(core.Encode(run)) != before {
+	if core.Fingerprint(run) != before {
 		run.save(s, s.Name)
 	}
 	return inLine, err

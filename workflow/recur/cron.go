@@ -31,7 +31,7 @@ func Cron(text string, zone *time.Location) (Rule, error) {
 	return onWallClock{c, zone}, nil
 }
 
-// oozieCron reads five fields, in which Sunday is 1. They are times in UTC.
+// oozieCron reads five fields, in which Sunday is 1.
 func oozieCron(text string) (Rule, error) {
 	fields := strings.Fields(text)
 	if len(fields) != 5 {

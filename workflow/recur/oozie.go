@@ -102,6 +102,7 @@ type Tick struct {
 }
 
 // Ticks returns the function that gives each nominal time from the one before. Planned is zero after the last.
+// Cron is read at the offset that start has, not in the zone.
 func (f Frequency) Ticks(start time.Time, zone *time.Location) (func(Tick) Tick, error) {
 	if f.Cron == "" {
 		return func(last Tick) Tick {
@@ -110,11 +111,15 @@ func (f Frequency) Ticks(start time.Time, zone *time.Location) (func(Tick) Tick,
 		}, nil
 	}
 	rule, err := oozieCron(f.Cron)
+	local := Offset(start, start.Location())
 	return func(last Tick) Tick {
 		if last.Number == 0 {
 			last.Planned = start.Add(-time.Minute)
 		}
-		next := Tick{Number: last.Number + 1, Planned: rule.After(last.Planned)}
+		next := Tick{Number: last.Number + 1, Planned: rule.After(last.Planned.Add(local))}
+		if !next.Planned.IsZero() {
+			next.Planned = next.Planned.Add(-local)
+		}
 		next.Nominal = next.Planned
 		if next.Planned.Sub(last.Planned) >= Day && start.In(zone).IsDST() != next.Planned.In(zone).IsDST() {
 			next.Nominal = next.Planned.Add(Offset(start, zone) - Offset(next.Planned, zone))

@@ -50,20 +50,32 @@ func All(clock vfs.Clock) []engine.SystemTable {
 		table("schedules", "scheduled queries, and Oozie's coordinators",
 			"schedule:text kind:text title:text owner:text state:text timing:text time_zone:text next_run:timestamptz "+
 				"last_run:timestamptz last_state:text waits_for:text definition:text created:timestamptz",
-			(*reader).queries),
+			(*reader).queries, (*reader).coordinators),
 		table("schedule_runs", "each schedule's runs, by nominal time",
 			"schedule:text nominal_time:timestamptz nominal_date:date state:text trigger:text attempts:int4 created:timestamptz "+
 				"started:timestamptz ended:timestamptz late:bool waiting_for:text error:text action_id:text job_id:text",
-			(*reader).queryRuns),
+			(*reader).queryRuns, (*reader).coordinatorRuns),
 		table("schedule_logs", "what each run of a scheduled query did",
 			"schedule:text nominal_time:timestamptz line:int4 logged:timestamptz message:text", (*reader).queryLogs),
 		table("missing_runs", "the past nominal times that have no run that succeeded, and why",
-			"schedule:text nominal_time:timestamptz nominal_date:date state:text reason:text", (*reader).missingQueryRuns),
+			"schedule:text nominal_time:timestamptz nominal_date:date state:text reason:text", (*reader).missingQueryRuns, (*reader).missingCoordinatorRuns),
 		table("lineage", "the tables that each scheduled query and view reads and writes",
 			"kind:text name:text access:text table_schema:text table_name:text", (*reader).queryLineage, (*reader).viewLineage),
 		table("alerts", "the emails and webhook calls of the last week",
 			"id:text raised:timestamptz event:text source:text nominal_time:timestamptz summary:text channel:text target:text "+
 				"state:text attempts:int4 error:text", (*reader).alerts),
+		table("oozie_jobs", "Oozie's workflows, coordinators and bundles",
+			"job_id:text kind:text name:text owner:text state:text parent_id:text path:text reruns:int4 created:timestamptz started:timestamptz "+
+				"ended:timestamptz error:text", (*reader).jobs),
+		table("oozie_logs", "what each of Oozie's jobs did", "job_id:text line:int4 logged:timestamptz message:text", (*reader).jobLogs),
+		table("workflow_nodes", "each workflow's nodes; one that has not been reached has no state",
+			"job_id:text node:text type:text state:text transition:text started:timestamptz ended:timestamptz retries:int4 external_id:text "+
+				"error_code:text error:text", (*reader).nodes),
+		table("workflow_edges", "the transitions between each workflow's nodes",
+			"job_id:text source:text target:text label:text condition:text taken:bool", (*reader).edges),
+		table("slas", "what Oozie's jobs and actions were expected to do, and did",
+			"job_id:text subject:text nominal_time:timestamptz should_start:timestamptz should_end:timestamptz started:timestamptz "+
+				"ended:timestamptz state:text events:text", (*reader).slas),
 	}
 }
 

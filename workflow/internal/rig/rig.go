@@ -17,6 +17,7 @@ import (
 
 	"github.com/emersion/go-smtp"
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/tidwall/gjson"
 
 	"skep/internal/auth"
 	"skep/internal/vfs"
@@ -276,4 +277,15 @@ func (s *mailSession) Data(data io.Reader) error {
 	// Long lines are folded, in headers and in quoted-printable text.
 	s.inbox.add(s.to + "\n" + strings.NewReplacer("=\r\n", "", "\r\n ", " ").Replace(string(text)))
 	return err
+}
+
+// CatAll reads the files of a folder.
+func (c *Conn) CatAll(folder string) (text string) {
+	c.t.Helper()
+	_, listing := c.Request(http.MethodGet, "/webhdfs/v1"+folder+"?op=LISTSTATUS", "")
+	for _, name := range gjson.Get(listing, "FileStatuses.FileStatus.#.pathSuffix").Array() {
+		content, _ := c.Cat(folder + "/" + name.String())
+		text += content
+	}
+	return text
 }
