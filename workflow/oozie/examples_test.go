@@ -14,7 +14,7 @@ import (
 
 var suite = flag.String("suite", "", "a folder with Oozie's own examples, and their expected output")
 
-func sortedLines(text string) string { return strings.Join(slices.Sorted(strings.Lines(text)), "") }
+func sortedLines(text string) string { return strings.Join(slices.Sorted(strings.SplitSeq(strings.TrimSuffix(text, "\n"), "\n")), "\n") }
 
 // TestOoziesExamples runs the applications that come with Oozie, unchanged.
 func TestOoziesExamples(t *testing.T) {
