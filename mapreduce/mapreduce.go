@@ -56,7 +56,9 @@ type Task struct {
 func (t *Task) Count(group, name string, amount int64) { t.counters[Counter{group, name}] += amount }
 
 // SetStatus says what the task is doing. It also shows that a task which has been quiet for long is alive.
-func (t *Task) SetStatus(text string) { fmt.Fprintf(t.reports, "reporter:status:%s\n", strings.ReplaceAll(text, "\n", " ")) }
+func (t *Task) SetStatus(text string) {
+	fmt.Fprintf(t.reports, "reporter:status:%s\n", strings.ReplaceAll(text, "\n", " "))
+}
 
 // Property gives one of the job's, such as one set by -D, or mapreduce.map.input.file. It is "" if there is none.
 func (t *Task) Property(name string) string { return t.lookUp(variableName(name)) }

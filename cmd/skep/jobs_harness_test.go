@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"skep/server"
 )
 
 // desk is a user's folder of local files, and the data folder of a server that they use.
@@ -64,3 +66,5 @@ func (d *desk) exists(name string) bool {
 func sortedLines(text string) string {
 	return strings.Join(slices.Sorted(strings.SplitSeq(strings.TrimSuffix(text, "\n"), "\n")), "\n")
 }
+
+func addressOf(data string) string { return must(server.FindAddress(data)).HTTP }

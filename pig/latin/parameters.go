@@ -125,3 +125,19 @@ func (p Parameters) obey(text string, line int) {
 		p[found[2]] = p.value(value, line)
 	}
 }
+
+// References names the parameters that a script uses and does not itself define.
+func References(script string) (names []string) {
+	defined := map[string]bool{}
+	for line := range strings.Lines(clean(script)) {
+		for _, found := range reference.FindAllStringSubmatch(line, -1) {
+			if name := found[1] + found[2]; name != "" && !defined[name] {
+				names, defined[name] = append(names, name), true
+			}
+		}
+		if found := directive.FindStringSubmatch(strings.TrimSpace(line)); found != nil {
+			defined[found[2]] = true
+		}
+	}
+	return names
+}
