@@ -14,6 +14,7 @@ import (
 	"skep/internal/auth"
 	"skep/internal/journal"
 	"skep/internal/memory"
+	"skep/internal/vfs"
 	"skep/mrruntime"
 	"skep/sql/sqlerr"
 )
@@ -26,7 +27,9 @@ func must[T any](value T, err error) T {
 }
 
 // newEngine starts a warehouse that lives in memory.
-func newEngine(t testing.TB) *Engine {
+func newEngine(t testing.TB) *Engine { return newEngineWithScratch(t, nil) }
+
+func newEngineWithScratch(t testing.TB, scratch *vfs.Memory) *Engine {
 	j := must(journal.OpenInMemory())
 	t.Cleanup(func() { j.Close() })
 	fs := must(dfs.OpenInMemory(j))
@@ -34,7 +37,7 @@ func newEngine(t testing.TB) *Engine {
 	must(auth.NewUsers(j).Create(t.Context(), auth.Principal{Name: auth.Administrator, Admin: true}, "password"))
 	budget := memory.NewBudget(1 << 30)
 	kind := job.NewKind(storage.NewStore(fs.Client(), j.Node()), column.NewCache(budget), program.NewHost(t.TempDir(), nil))
-	cluster := must(mrruntime.NewLocal(mrruntime.LocalConfig{Kinds: map[string]mrruntime.Kind{job.KindName: kind}, Budget: budget, Slots: 4}))
+	cluster := must(mrruntime.NewLocal(mrruntime.LocalConfig{Kinds: map[string]mrruntime.Kind{job.KindName: kind}, Budget: budget, Slots: 4, Disk: scratch}))
 	t.Cleanup(cluster.Close)
 	logger := slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
 	return must(New(t.Context(), Config{Journal: j, FS: fs.FS, Cluster: cluster, WorkerMemory: budget.Limit, Logger: logger}))

@@ -2,9 +2,14 @@ package engine
 
 import (
 	"slices"
+	"strings"
+	"sync/atomic"
+	"syscall"
 	"testing"
 
 	"skep/internal/auth"
+	"skep/internal/vfs"
+	"skep/sql/sqlerr"
 )
 
 // The rows of these queries have one order, and must keep it however the work is cut up.
@@ -42,5 +47,30 @@ func TestOrdersAndWindowsSurvivePagesAndRanges(t *testing.T) {
 				t.Errorf("%s\nin session %d: %v\ngot  %q\nwant %q", query, i, err, got, want)
 			}
 		}
+	}
+}
+
+func TestAFullScratchDiskFailsOnlyTheQueryThatSpills(t *testing.T) {
+	scratch := vfs.NewMemory()
+	e := newEngineWithScratch(t, scratch)
+	plain, spilling := connect(t, e, auth.Administrator, nil), connect(t, e, auth.Administrator, map[string]string{"force_spill": "on"})
+	plain.run("CREATE TABLE t AS SELECT n FROM generate_series(1, 20000) g(n)")
+	plain.run("BEGIN; DECLARE waiting CURSOR FOR SELECT n FROM t ORDER BY n DESC; FETCH 1 FROM waiting")
+	var writes atomic.Int32
+	scratch.SetFault(func(op vfs.Op, _ string) error {
+		if op == vfs.OpWrite && writes.Add(1) > 2 {
+			return syscall.ENOSPC
+		}
+		return nil
+	})
+	const sorted = "SELECT n FROM t ORDER BY -n OFFSET 19999"
+	if _, err := spilling.try(sorted); !sqlerr.HasCode(err, sqlerr.DiskFull) || !strings.Contains(err.Error(), "no room on the disk") {
+		t.Errorf("the query that spills gives %v", err)
+	}
+	if got := plain.run("FETCH 1 FROM waiting") + " " + plain.run(sorted); got != "19999 1" {
+		t.Errorf("the others give %s", got)
+	}
+	if scratch.SetFault(nil); spilling.run(sorted) != "1" {
+		t.Error("the query is wrong once there is room")
 	}
 }

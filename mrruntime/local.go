@@ -15,8 +15,8 @@ type LocalConfig struct {
 	// Budget is 1 GiB by default, and Slots the number of processors.
 	Budget *memory.Budget
 	Slots  int
-	// Scratch is a folder for shuffle files, whose contents are deleted. Without it they go to a simulated disk.
-	Scratch string
+	// Disk takes the shuffle files. By default it is a new simulated one.
+	Disk *vfs.Memory
 }
 
 // Local is a master and a worker in this process.
@@ -29,10 +29,8 @@ type Local struct {
 func NewLocal(config LocalConfig) (*Local, error) {
 	const id = "local"
 	node := rpc.Isolated()
-	settings := WorkerConfig{ID: id, Node: node, Kinds: config.Kinds, Budget: cmp.Or(config.Budget, memory.NewBudget(1<<30)), Scratch: config.Scratch}
-	if config.Scratch == "" {
-		settings.Disk, settings.Scratch = vfs.NewMemory(), "/scratch"
-	}
+	settings := WorkerConfig{ID: id, Node: node, Kinds: config.Kinds, Budget: cmp.Or(config.Budget, memory.NewBudget(1<<30))}
+	settings.Disk, settings.Scratch = cmp.Or(config.Disk, vfs.NewMemory()), "/scratch"
 	worker, err := NewWorker(settings)
 	if err != nil {
 		return nil, err

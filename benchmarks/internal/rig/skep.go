@@ -29,10 +29,10 @@ type Engine interface {
 // Skep is a server process with a data folder of its own.
 type Skep struct {
 	// Startup is the time from starting the process to the first login.
-	Startup time.Duration
-	Binary  string
-	url     string
-	process *exec.Cmd
+	Startup   time.Duration
+	Binary    string
+	url, data string
+	process   *exec.Cmd
 }
 
 // build compiles Skep from the folder above into dir.
@@ -70,7 +70,7 @@ func Serve(binary, data string, flags ...string) (*Skep, error) {
 		return nil, err
 	}
 	address, password := fmt.Sprint("127.0.0.1:", port), rand.Text()
-	s := &Skep{Binary: binary, url: fmt.Sprintf("postgres://skep:%s@%s/skep?sslmode=disable", password, address)}
+	s := &Skep{Binary: binary, data: data, url: fmt.Sprintf("postgres://skep:%s@%s/skep?sslmode=disable", password, address)}
 	s.process = exec.Command(binary, append([]string{"serve", "--data", data, "--pg", address, "--http", "127.0.0.1:0"}, flags...)...)
 	s.process.Env = append(os.Environ(), "SKEP_PASSWORD="+password)
 	started := time.Now()
@@ -103,6 +103,13 @@ func awaitLogin(url string, started time.Time) error {
 			return fmt.Errorf("the server did not start: %w", err)
 		}
 	}
+}
+
+// Command prepares one of skep's client commands for this server.
+func (s *Skep) Command(name string, args ...string) *exec.Cmd {
+	command := exec.Command(s.Binary, append([]string{name, "--data", s.data}, args...)...)
+	command.Stderr = os.Stderr
+	return command
 }
 
 // URL logs in as the administrator.
