@@ -194,6 +194,8 @@ func (t *translator) literal(l *latin.Literal) value {
 		return scalar(k, text(l.Text))
 	case boolean:
 		return scalar(k, truth(l.Text == "true"))
+	case integer:
+		return scalar(k, &ast.Literal{Kind: ast.NumberLiteral, Text: l.Text})
 	case bigdecimal:
 		return scalar(k, &ast.Literal{Kind: ast.NumberLiteral, Text: l.Text, Suffix: types.KindDecimal})
 	default:

@@ -45,8 +45,12 @@ var builtins = map[string]builtin{
 	}},
 	"EqualsIgnoreCase": {texts, 0, field{kind: boolean}, func(a []ast.Expr) ast.Expr { return call("=", call("lower", a[0]), call("lower", a[1])) }},
 	"SUBSTRING": {[]kind{chararray, integer, integer}, 0, field{kind: chararray}, func(a []ast.Expr) ast.Expr {
-		inRange := &ast.Between{Operand: a[1], Low: number(0), High: call("least", a[2], call("length", a[0]))}
-		return when(inRange, call("substr", a[0], call("+", a[1], number(1)), call("-", a[2], a[1])), nil)
+		part := call("substr", a[0], call("+", a[1], number(1)), call("-", a[2], a[1]))
+		if start, isLiteral := a[1].(*ast.Literal); isLiteral && start.Text == "0" {
+			// No text is too short, so none is measured.
+			return when(call(">=", a[2], number(0)), part, nil)
+		}
+		return when(&ast.Between{Operand: a[1], Low: number(0), High: call("least", a[2], call("length", a[0]))}, part, nil)
 	}},
 	"INDEXOF": {[]kind{chararray, chararray, integer}, 1, field{kind: integer}, func(a []ast.Expr) ast.Expr {
 		from := call("+", call("greatest", append(a, number(0))[2], number(0)), number(1))

@@ -144,7 +144,10 @@ func (t *translator) loadTable(given string, schema []latin.Field) *relation {
 // lines gives each row as a text. PigStorage neither quotes nor escapes.
 func (t *translator) lines(r *relation, before, between, after string) *ast.Query {
 	b, in, order := t.over(r)
-	parts := []ast.Expr{text(before)}
+	var parts []ast.Expr
+	if before != "" {
+		parts = append(parts, text(before))
+	}
 	for i, v := range in.fields {
 		if i > 0 {
 			parts = append(parts, text(between))
@@ -155,7 +158,10 @@ func (t *translator) lines(r *relation, before, between, after string) *ast.Quer
 			parts = append(parts, call("to_pig_text", v.expr))
 		}
 	}
-	b.add(call("concat", append(parts, text(after))...))
+	if after != "" {
+		parts = append(parts, text(after))
+	}
+	b.add(call("concat", parts...))
 	return &ast.Query{Body: &b.Select, OrderBy: order}
 }
 
