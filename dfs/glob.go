@@ -143,4 +143,3 @@ func SplitList(list string) (items []string) {
 	}
 	return items
 }
-

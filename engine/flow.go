@@ -32,8 +32,8 @@ type Flow struct {
 	Name string
 	// Texts are by the names that the statement gives them, which no table can have.
 	Texts map[string]Text
-	// Started, if set, learns the id of each job.
-	Started func(id string)
+	// Started, if set, gets each job as it starts.
+	Started func(mrruntime.Job)
 }
 
 // Text is files that a Flow reads, or a new folder that it writes with part files and _SUCCESS, as Hadoop's jobs do.
@@ -59,16 +59,13 @@ func (s *Session) RunFlow(ctx context.Context, flow *Flow, consume func(*Result)
 }
 
 func (x *execution) runFlow(ctx context.Context, flow *Flow) (*Result, error) {
-	x.synthetic = map[string]*catalog.Table{}
+	x.synthetic, x.onJob = map[string]*catalog.Table{}, flow.Started
 	for name, text := range flow.Texts {
 		table, err := x.textTable(text)
 		if err != nil {
 			return nil, err
 		}
 		x.synthetic[name] = table
-	}
-	if flow.Started != nil {
-		x.onJob = func(job mrruntime.Job) { flow.Started(job.ID()) }
 	}
 	if insert, writes := flow.Statement.(*ast.Insert); writes {
 		return x.storeFlow(ctx, insert)

@@ -15,6 +15,7 @@ import (
 	"skep/engine"
 	"skep/exec/vector"
 	"skep/internal/tool"
+	"skep/mrruntime"
 	"skep/pig/latin"
 	"skep/pig/translate"
 	"skep/sql/ast"
@@ -181,11 +182,15 @@ func (r *run) perform(ctx context.Context, step translate.Step) error {
 	case step.Flow == nil:
 		return r.remove(ctx, step.Remove)
 	}
-	step.Flow.Name, step.Flow.Started = r.name, func(id string) {
-		r.outcome.Jobs = append(r.outcome.Jobs, id)
-		fmt.Fprintln(r.call.Stderr, "Running job:", id)
+	var ends []func() map[string]map[string]int64
+	step.Flow.Name, step.Flow.Started = r.name, func(job mrruntime.Job) {
+		r.outcome.Jobs, ends = append(r.outcome.Jobs, job.ID()), append(ends, mrruntime.Narrate(ctx, job, r.call.Stderr))
 	}
-	return r.session.RunFlow(ctx, step.Flow, r.print)
+	err := r.session.RunFlow(ctx, step.Flow, r.print)
+	for _, end := range ends {
+		r.outcome.Counters = end()
+	}
+	return err
 }
 
 func (r *run) print(result *engine.Result) error {

@@ -166,6 +166,14 @@ func TestJobsAreWatchedKilledAndRemembered(t *testing.T) {
 	if sql(t, other.data, "SELECT kill_job('"+id+"')") != "true" || !strings.Contains(<-end, "was killed by skep") || d.exists("out") {
 		t.Error("the job was not killed")
 	}
+	abandoned := d.command("streaming", hang...)
+	must(0, abandoned.Start())
+	c.await("the job to start", func() bool { return jobID.MatchString(other.ok("job", "list")) })
+	_, _ = abandoned.Process.Kill(), abandoned.Wait()
+	c.await("the job to end with its client", func() bool {
+		return !jobID.MatchString(other.ok("job", "list")) && d.ok("dfs", "-ls", ".staging") == ""
+	})
+
 	interrupted, end := start()
 	time.Sleep(2 * time.Second) // A job is first recorded after one.
 	c.masters[0].kill()

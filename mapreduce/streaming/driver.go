@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"path"
-	"time"
 
 	"skep/dfs"
 	"skep/exec/files"
@@ -14,13 +13,10 @@ import (
 	"skep/internal/codec"
 	"skep/internal/tool"
 	"skep/mrruntime"
-	"skep/mrruntime/history"
 )
 
 // exitNotStarted is Hadoop's status for a job whose input or output is wrong.
 const exitNotStarted = 5
-
-const progressEvery = 250 * time.Millisecond
 
 // Tool is "skep streaming".
 type Tool struct {
@@ -128,20 +124,19 @@ func (d *driver) run(ctx context.Context, splits []split) (tool.Outcome, error) 
 	}
 	messages := cmp.Or(d.call.Stderr, io.Discard)
 	last := d.addStages(job, splits)
-	fmt.Fprintln(messages, "Running job:", job.ID())
-	if err = await(ctx, job, messages); err == nil {
+	end := mrruntime.Narrate(ctx, job, messages)
+	if err = job.WaitAll(); err == nil {
 		err = d.publish(ctx, job, last)
 	}
 	if err != nil {
 		job.Fail(err)
 	}
 	job.Close()
-	detail := job.Describe(ctx, history.Details).Detail
-	outcome := tool.Outcome{Jobs: []string{job.ID()}, Counters: detail.Counters()}
+	outcome := tool.Outcome{Jobs: []string{job.ID()}, Counters: end()}
 	if err != nil {
 		return outcome, fmt.Errorf("%s failed: %w", job.ID(), err)
 	}
-	fmt.Fprintf(messages, " %s\nJob %s completed successfully\n%sOutput directory: %s\n", detail.ProgressLine(), job.ID(), detail.CounterLines(), d.output)
+	fmt.Fprintln(messages, "Output directory:", d.output)
 	return outcome, nil
 }
 
@@ -173,23 +168,6 @@ func (d *driver) addStages(job mrruntime.Job, splits []split) mrruntime.StageID 
 		reducers.Name, reducers.Inputs = "Reducer 3", append(reducers.Inputs, edge(job.Add(ranges), 0))
 	}
 	return job.Add(reducers)
-}
-
-// await prints the job's progress until it is complete.
-func await(ctx context.Context, job mrruntime.Job, messages io.Writer) error {
-	done := make(chan error, 1)
-	go func() { done <- job.WaitAll() }()
-	for shown := ""; ; {
-		select {
-		case err := <-done:
-			return err
-		case <-time.After(progressEvery):
-			if line := job.Describe(ctx, history.Details).Detail.ProgressLine(); line != shown {
-				shown = line
-				fmt.Fprintln(messages, "", line)
-			}
-		}
-	}
 }
 
 const successFile = "_SUCCESS"

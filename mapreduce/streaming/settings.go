@@ -210,7 +210,7 @@ func newRequest(args []string, given map[string]string) (*request, error) {
 	if r.text(reducerProperty) == "NONE" {
 		r.properties[reducerProperty], r.properties[reducersProperty] = "", "0"
 	}
-	q := &request{shipments: f.shipments, queue: r.text("mapreduce.job.queuename"), mapping: r.phase("map"), reducing: r.phase("reduce")}
+	q := &request{shipments: f.shipments, queue: strings.TrimPrefix(r.text("mapreduce.job.queuename"), "root."), mapping: r.phase("map"), reducing: r.phase("reduce")}
 	q.Properties, q.Env = r.properties, append(strings.Fields(r.text("stream.addenvironment")), f.env...)
 	q.readInput(r)
 	q.readPrograms(r)
