@@ -25,9 +25,12 @@ var hiveMacros string
 // respellings turn HiveQL's syntax, and the names that mean something else to DuckDB, into DuckDB's.
 var respellings = [][2]string{
 	{`\b(date_sub|date_add|datediff|trunc|date_format|split|dayofweek|month|year|weekofyear|quarter|last_day|hour|percentile|size)\(`, "hive_$1("},
-	{`(\w+) RLIKE ('[^']*')`, "regexp_matches($1, $2)"},
+	{`(\w+) (?:RLIKE|REGEXP) ('[^']*')`, "regexp_matches($1, $2)"},
 	{`LATERAL VIEW explode\((.*)\) (\w+) AS (\w+)`, ", unnest($1) $2($3)"},
-	{`GROUP BY ([\w, ]+) WITH (ROLLUP|CUBE)`, "GROUP BY $2 ($1)"},
+	{`GROUP BY (.+) WITH (ROLLUP|CUBE)`, "GROUP BY $2 ($1)"},
+	{`LATERAL VIEW posexplode\((.*)\) (\w+) AS (\w+), (\w+)`, ", (SELECT n - 1, v FROM unnest($1) WITH ORDINALITY u(v, n)) $2($3, $4)"},
+	{`<=>`, "IS NOT DISTINCT FROM"},
+	{`CAST\(regexp_`, "TRY_CAST(regexp_"},
 	{`LEFT SEMI JOIN`, "SEMI JOIN"},
 }
 

@@ -1,7 +1,6 @@
 package aggregate
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 
@@ -155,7 +154,7 @@ func (e *extreme) Update(groups []int32, args *vector.Batch) error {
 		if column.Floats != nil && *best != 0 && flip*column.Floats[row] <= flip*kept.Floats[*best] {
 			continue
 		}
-		if !column.IsNull(row) && (*best == 0 || compare(column, row, kept, int(*best))*e.direction > 0) {
+		if !column.IsNull(row) && (*best == 0 || vector.Compare(column, row, kept, int(*best))*e.direction > 0) {
 			*best, e.pool.Len = int32(e.pool.Len), e.pool.Len+1
 			for c, pooled := range e.pool.Columns {
 				pooled.AppendRange(args.Columns[c], row, row+1)
@@ -166,13 +165,6 @@ func (e *extreme) Update(groups []int32, args *vector.Batch) error {
 		e.dropBeaten()
 	}
 	return nil
-}
-
-func compare(a *vector.Vector, i int, b *vector.Vector, j int) int {
-	if a.Ints != nil && a.Highs == nil && b.Highs == nil {
-		return cmp.Compare(a.Ints[i], b.Ints[j])
-	}
-	return vector.Compare(a, i, b, j)
 }
 
 func (e *extreme) dropBeaten() {

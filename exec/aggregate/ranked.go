@@ -99,6 +99,7 @@ func (r *ranked) Final(first int, out *vector.Vector) (err error) {
 		return r.finalFromOverflow(first, out)
 	}
 	var rows []int32
+	var floats selector
 	values := r.all.Columns[0]
 	at := func(rank int) types.Value { return values.Value(int(rows[rank])) }
 	for i := 0; i < out.Len && err == nil; i++ {
@@ -106,8 +107,13 @@ func (r *ranked) Final(first int, out *vector.Vector) (err error) {
 		if rows = r.rowsOf(first+i, rows); len(rows) > 0 {
 			others = r.othersAt(rows[0])
 		}
-		sortByValue(values, rows)
-		err = r.finishGroup(ordered{len(rows), at}, others, out, i)
+		group := ordered{len(rows), at}
+		if floats.load(values, rows) {
+			group.at = floats.at
+		} else {
+			sortByValue(values, rows)
+		}
+		err = r.finishGroup(group, others, out, i)
 	}
 	return err
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/pretty"
@@ -113,10 +114,11 @@ var textColumns = takes(aText, aText).repeating(aText).then(func(_ *call, args [
 	return numberedColumns("c", args[1:]), nil
 })
 
-// parseJSON has the standard library check the text, because that limits the depth of nesting.
+// parseJSON has the standard library check a long text, because that limits the depth of nesting.
 // As in Hive, a string may hold a bare tab or line break.
 func parseJSON(text []byte) (gjson.Result, bool) {
-	if !json.Valid(text) && !json.Valid(bytes.Map(func(c rune) rune { return max(c, ' ') }, text)) {
+	const maxDepth = 10_000
+	if (len(text) > maxDepth || !gjson.ValidBytes(text)) && !json.Valid(text) && !json.Valid(bytes.Map(func(c rune) rune { return max(c, ' ') }, text)) {
 		return gjson.Result{}, false
 	}
 	return gjson.Parse(convert.View(text)), true
@@ -133,14 +135,27 @@ func (r *row) json() gjson.Result {
 
 // member takes the last of a repeated key.
 func member(object gjson.Result, name string) (found gjson.Result) {
-	if object.IsObject() {
-		for key, value := range object.ForEach {
-			if key.Str == name {
-				found = value
-			}
+	if !object.IsObject() {
+		return found
+	}
+	if isPlainName(name) && !strings.Contains(object.Raw, `\`) {
+		// A search stops at the first, which will do if the name does not come again.
+		found = gjson.Get(object.Raw, name)
+		if !found.Exists() || found.Index > 0 && !strings.Contains(object.Raw[found.Index+len(found.Raw):], `"`+name+`"`) {
+			return found
+		}
+	}
+	for key, value := range object.ForEach {
+		if key.Str == name {
+			found = value
 		}
 	}
 	return found
+}
+
+// isPlainName is true only of names that mean nothing else in a path of gjson's.
+func isPlainName(name string) bool {
+	return name != "" && !strings.ContainsFunc(name, func(c rune) bool { return c != '_' && !unicode.IsLetter(c) && !unicode.IsDigit(c) })
 }
 
 func element(array gjson.Result, index int64) gjson.Result {
@@ -158,6 +173,8 @@ func setJSONText(out *vector.Vector, i int, value gjson.Result) {
 		out.SetNull(i)
 	case gjson.String:
 		out.SetString(i, value.Str)
+	case gjson.Number:
+		out.SetString(i, value.Raw)
 	default:
 		out.SetBytes(i, pretty.Ugly([]byte(value.Raw)))
 	}

@@ -145,9 +145,16 @@ func (x *Index) rankBits() {
 // Len is one more than the greatest id.
 func (x *Index) Len() int { return x.count }
 
-// Find sets each row's id, or Missing. The id of a key with a NULL may be one that no build row has.
+// Find sets each row's id, or Missing. A Scratch serves one Index. The id of a key with a NULL may be one that no build row has.
 func (x *Index) Find(in *vector.Batch, ids []int32, s *Scratch) {
 	switch {
+	case x.general != nil && len(in.Columns) == 1 && x.knowsDictionary(in.Columns[0], s):
+		vector.GatherSlice(ids, s.dictIDs, in.Columns[0].Codes)
+		for i, null := range in.Columns[0].Nulls {
+			if null {
+				ids[i] = s.dictIDs[s.dict.Len]
+			}
+		}
 	case x.general != nil:
 		x.general.look(in, ids, false, s)
 	case x.bitmap == nil:
@@ -158,6 +165,24 @@ func (x *Index) Find(in *vector.Batch, ids []int32, s *Scratch) {
 	default:
 		findRanks(x.bitmap.Bits, x.ranks, x.pack(in, s), 0, ids)
 	}
+}
+
+// knowsDictionary looks up a column's whole dictionary, once it has met twice as many rows as that has strings.
+func (x *Index) knowsDictionary(column *vector.Vector, s *Scratch) bool {
+	if column.Dict != s.dict {
+		s.dict, s.dictRows, s.dictIDs = column.Dict, 0, s.dictIDs[:0]
+	}
+	if s.dictRows += column.Len; s.dict == nil || len(s.dictIDs) > 0 || s.dictRows < 2*s.dict.Len {
+		return len(s.dictIDs) > 0
+	}
+	s.dictIDs = vector.Resize(s.dictIDs, s.dict.Len+1)
+	whole, part := &vector.Batch{Columns: []*vector.Vector{s.dict}}, vector.NewBatch([]types.Type{column.Type})
+	for from := 0; from < s.dict.Len; from += vector.BatchSize {
+		part.Slice(whole, from, min(from+vector.BatchSize, s.dict.Len))
+		x.general.look(part, s.dictIDs[from:], false, s)
+	}
+	x.general.look(&vector.Batch{Len: 1, Columns: []*vector.Vector{vector.Of(column.Type, types.NullValue)}}, s.dictIDs[s.dict.Len:], false, s)
+	return true
 }
 
 //go:noinline

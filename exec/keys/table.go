@@ -14,6 +14,11 @@ type Scratch struct {
 	words                        []uint64
 	places                       []uint32
 	pending, candidates, created []int32
+
+	// dictIDs has the id of each string of dict, and last of NULL, once dictRows have made that worth finding.
+	dict     *vector.Vector
+	dictRows int
+	dictIDs  []int32
 }
 
 // table numbers keys of any types, in which NULL equals NULL. A slot holds 32 bits of hash, and the key's id plus one.

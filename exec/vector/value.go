@@ -91,7 +91,10 @@ func Repeat(t types.Type, value types.Value, n int) *Vector {
 // Compare orders row i of a and row j of b, which have one type. NULL comes last and equals itself.
 func Compare(a *Vector, i int, b *Vector, j int) int {
 	if nullA, nullB := a.IsNull(i), b.IsNull(j); nullA || nullB {
-		return cmp.Compare(types.BoolValue(nullA).Int, types.BoolValue(nullB).Int)
+		return Bit(nullA) - Bit(nullB)
+	}
+	if a.Ints != nil && a.Highs == nil && b.Highs == nil {
+		return Bit(a.Ints[i] > b.Ints[j]) - Bit(a.Ints[i] < b.Ints[j])
 	}
 	switch a.Type.Layout() {
 	case types.LayoutInt:
