@@ -19,6 +19,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"skep/server"
+	"skep/workflow"
 )
 
 // demoScript has steps that are parted by blank lines, each under a comment that is its title.
@@ -34,7 +35,7 @@ func newDemoCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) (err error) {
 			defer func() { err = errors.Join(err, t.close()) }()
-			t.data = cmp.Or(t.data, defaultData)
+			t.data, t.schedules = cmp.Or(t.data, defaultData), new(workflow.QueriesOnly)
 			return runDemo(command.Context(), &t, command.OutOrStdout(), command.ErrOrStderr())
 		},
 	}
@@ -67,7 +68,7 @@ func runDemo(ctx context.Context, t *target, out, messages io.Writer) error {
 		title, _, _ := strings.Cut(strings.TrimPrefix(step, "-- "), "\n")
 		fmt.Fprintf(out, "\n== %s\n", title)
 		started := time.Now()
-		if err := cmp.Or(c.runScript(ctx, step), table.Flush()); err != nil {
+		if err := cmp.Or(c.runScript(ctx, step), awaitDemoBackfill(ctx, c), table.Flush()); err != nil {
 			return err
 		}
 		fmt.Fprintf(out, "(%.2f s)\n", time.Since(started).Seconds())
@@ -75,12 +76,22 @@ func runDemo(ctx context.Context, t *target, out, messages io.Writer) error {
 	return printNextSteps(out, t)
 }
 
+func awaitDemoBackfill(ctx context.Context, c *client) error {
+	for {
+		open, err := textQuery(ctx, c.conn, "SELECT 1 FROM sys.schedule_runs WHERE schedule = 'demo_store_days' AND trigger = 'backfill' AND ended IS NULL")
+		if open == nil {
+			return err
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+}
+
 func printNextSteps(out io.Writer, t *target) error {
 	data, address := "", defaultPG
 	if t.data != defaultData {
 		data = " --data " + shellQuote(t.data)
 	}
-	fmt.Fprintf(out, "\nThe tables demo.raw_sales and demo.sales are in %s. Query them in HiveQL:\n  skep sql%s --database demo\n", t.data, data)
+	fmt.Fprintf(out, "\nThe tables demo.raw_sales, demo.sales and demo.store_days are in %s. Query them in HiveQL:\n  skep sql%s --database demo\n", t.data, data)
 	fmt.Fprintln(out, "or from any PostgreSQL client:")
 	if t.embedded != nil {
 		fmt.Fprintf(out, "  skep serve%s &\n", data)

@@ -30,5 +30,22 @@ SELECT store, product, revenue FROM (
   FROM sales WHERE day >= DATE '2025-12-01' GROUP BY store, product) ranked
 WHERE place = 1 ORDER BY store;
 
+-- Scheduling a nightly summary, and backfilling the last three days
+CREATE TABLE IF NOT EXISTS store_days (store STRING, sales BIGINT, revenue DECIMAL(14,2)) PARTITIONED BY (day DATE);
+CREATE OR REPLACE SCHEDULED QUERY demo_store_days
+EVERY DAY AT '23:00' TIME ZONE 'Europe/London'
+WAIT FOR PARTITION sales (day = '${nominal_date}') TIMEOUT 6 HOURS THEN SKIP
+AS $$
+  INSERT OVERWRITE TABLE store_days PARTITION (day = '${nominal_date}')
+  SELECT store, count(*), sum(amount) FROM sales WHERE day = DATE '${nominal_date}' GROUP BY store;
+  ASSERT (SELECT count(*) FROM store_days WHERE day = DATE '${nominal_date}') = 5 AS 'a store has no sales';
+$$;
+BACKFILL demo_store_days FROM '2025-12-29' TO '2025-12-31';
+
+-- What the scheduler ran
+SELECT nominal_date, state, sum(revenue) AS revenue
+FROM sys.schedule_runs JOIN store_days ON day = nominal_date
+WHERE schedule = 'demo_store_days' GROUP BY nominal_date, state ORDER BY nominal_date;
+
 -- The MapReduce stages of a query
 EXPLAIN SELECT store, sum(amount) FROM sales WHERE day >= DATE '2025-07-01' GROUP BY store;

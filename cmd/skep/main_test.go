@@ -203,4 +203,7 @@ func TestDemo(t *testing.T) {
 	if got := sql(t, filepath.Join(command.Dir, defaultData), "SELECT count(DISTINCT day), count(DISTINCT store) FROM demo.sales"); got != "365\t5" {
 		t.Errorf("days and stores: %s", got)
 	}
+	if got := sql(t, filepath.Join(command.Dir, defaultData), "SELECT sum(revenue) = (SELECT sum(amount) FROM demo.sales WHERE day >= '2025-12-29') FROM demo.store_days"); got != "true" {
+		t.Errorf("the schedule's summary adds up: %s", got)
+	}
 }

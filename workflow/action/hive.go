@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"regexp"
 	"strings"
 
 	"skep/internal/journal"
@@ -13,11 +15,20 @@ import (
 	"skep/sql/sqlerr"
 )
 
-func (a *Action) hiveScript() (string, error) {
-	if a.Child("query") != nil {
-		return a.Text("query"), nil
+var addJar = regexp.MustCompile(`(?i)^(add|delete)\s+jars?\s`)
+
+// hiveStatements leaves out ADD JAR. Most jars hold a SerDe that Skep has, and the use of any other class is refused.
+func (a *Action) hiveStatements() (statements []string, err error) {
+	text := a.Text("query")
+	if a.Child("query") == nil {
+		text, err = a.readScript()
 	}
-	return a.readScript()
+	for script := parser.NewScript(text); script.More(); {
+		if statement := script.NextText(dialect.Hive); !addJar.MatchString(statement) {
+			statements = append(statements, statement)
+		}
+	}
+	return statements, err
 }
 
 // hiveSettings are those of the script's session. Of <jdbc-url>, only the database and the variables count.
@@ -29,7 +40,10 @@ func (a *Action) hiveSettings() (map[string]string, error) {
 		}
 	}
 	for name, value := range a.Settings {
-		set("hiveconf:", name+"="+value)
+		// A hive-site.xml is often a copy of Hive's defaults, which turn off the GROUP BY 1 that Skep always has.
+		if !strings.HasSuffix(name, ".position.alias") {
+			settings["hiveconf:"+name] = value
+		}
 	}
 	address, variables, _ := strings.Cut(a.Text("jdbc-url"), "#")
 	address, configuration, _ := strings.Cut(address, "?")
@@ -63,12 +77,10 @@ func (a *Action) hiveSettings() (map[string]string, error) {
 }
 
 // checkHive parses each statement. One with a variable in it is refused only for what Skep is known to lack.
-func checkHive(_ *Runner, a *Action) error {
-	_, settingsErr := a.hiveSettings()
-	text, err := a.hiveScript()
-	err = errors.Join(err, settingsErr)
-	for script := parser.NewScript(text); script.More(); {
-		statement := script.NextText(dialect.Hive)
+func checkHive(r *Runner, a *Action) error {
+	statements, err := a.hiveStatements()
+	err = errors.Join(err, checkHiveSettings(r, a))
+	for _, statement := range statements {
 		parsed, failure := parser.Statement(statement, dialect.Hive)
 		if _, controls := parsed.Statement.(*ast.Transaction); controls {
 			failure = sqlerr.Unsupported("BEGIN or COMMIT in a script, which is one transaction,")
@@ -80,9 +92,22 @@ func checkHive(_ *Runner, a *Action) error {
 	return err
 }
 
+func checkHiveSettings(r *Runner, a *Action) error {
+	settings, err := a.hiveSettings()
+	if err != nil {
+		return err
+	}
+	maps.DeleteFunc(settings, func(_, value string) bool { return !isKnown(value) })
+	session, err := r.SQL.Open(a.User.Name, "oozie validate", settings)
+	if err == nil {
+		session.Close()
+	}
+	return err
+}
+
 // runHive makes the whole script, and the action's success, one commit.
 func runHive(r *Runner, ctx context.Context, a *Action) error {
-	text, err := a.hiveScript()
+	statements, err := a.hiveStatements()
 	if err != nil {
 		return err
 	}
@@ -96,7 +121,7 @@ func runHive(r *Runner, ctx context.Context, a *Action) error {
 	}
 	defer session.Close()
 	defer func() { a.Log = session.Log() }()
-	return session.Commit(ctx, text, func(txn *journal.Txn) error {
+	return session.Commit(ctx, strings.Join(statements, "\n;\n"), func(txn *journal.Txn) error {
 		a.Log = session.Log()
 		return a.Record(txn)
 	})

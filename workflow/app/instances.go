@@ -159,7 +159,10 @@ func (in Instances) scope(choose func(a *el.Args, from, to point) el.Value) el.S
 func (c *Coordinator) locate(d *Dataset, t time.Time) (uri, marker string, err error) {
 	t = t.In(c.Start.Location())
 	scope := c.scope(map[string]string{"YEAR": t.Format("2006"), "MONTH": t.Format("01"), "DAY": t.Format("02"), "HOUR": t.Format("15"), "MINUTE": t.Format("04")})
-	uri, err = scope.Expand(d.Template)
+	// Oozie evaluates a template twice, and files rely on it: ${"$"}{MONTH + 0} is a month without its zero.
+	if uri, err = scope.Expand(d.Template); err == nil {
+		uri, err = scope.Expand(uri)
+	}
 	flag, flagErr := scope.Expand(d.DoneFlag)
 	if marker = uri; flag != "" && !strings.HasPrefix(uri, partitionScheme) {
 		marker = strings.TrimSuffix(uri, "/") + "/" + flag

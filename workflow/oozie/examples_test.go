@@ -2,19 +2,24 @@ package oozie_test
 
 import (
 	"flag"
+	"html"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"skep/internal/testprogram"
 	"skep/server"
 	"skep/workflow/internal/rig"
 )
 
 var suite = flag.String("suite", "", "a folder with Oozie's own examples, and their expected output")
 
-func sortedLines(text string) string { return strings.Join(slices.Sorted(strings.SplitSeq(strings.TrimSuffix(text, "\n"), "\n")), "\n") }
+func sortedLines(text string) string {
+	return strings.Join(slices.Sorted(strings.SplitSeq(strings.TrimSuffix(text, "\n"), "\n")), "\n")
+}
 
 // TestOoziesExamples runs the applications that come with Oozie, unchanged.
 func TestOoziesExamples(t *testing.T) {
@@ -86,6 +91,20 @@ func TestOoziesExamples(t *testing.T) {
 		})
 	}
 	sshCommands.Await(t, `echo "Hello Oozie!"`)
+	t.Run("sqoop with PostgreSQL", func(t *testing.T) {
+		database, c := testprogram.Postgres(t), r.As(t, "skep")
+		database.SQL(`CREATE TABLE "TT" ("I" int PRIMARY KEY, "S" text); INSERT INTO "TT" VALUES (1, 'a'), (2, 'a'), (3, 'a'); CREATE VIEW tt AS SELECT "I" AS i, "S" AS s FROM "TT"`)
+		address := strings.NewReplacer(
+			"jdbc:hsqldb:file:db.hsqldb", database.URL+"?user=ann&amp;password="+url.QueryEscape(testprogram.Password),
+			"<arg>sa</arg>", "<arg>ann</arg>", "<arg></arg>", "<arg>"+html.EscapeString(testprogram.Password)+"</arg>")
+		for _, name := range []string{"sqoop", "sqoop-freeform"} {
+			c.Put(home+"/apps/"+name+"/workflow.xml", address.Replace(read("examples/apps/"+name+"/workflow.xml")))
+			c.AwaitJob(c.Job("-config", filepath.Join(*suite, "examples/apps", name, "job.properties"), "-run"), "SUCCEEDED")
+			if got, _ := c.Cat(home + "/output-data/" + name + "/part-m-00000"); got != "1,a\n2,a\n3,a\n" {
+				t.Errorf("%s wrote %q", name, got)
+			}
+		}
+	})
 	for properties, names := range map[string][]string{
 		"spark/job": {"spark"}, "pyspark/job": {"spark"}, "git/job": {"git"}, "hcatalog/job": {"HCatLoader"}, "java-main/job": {"DemoJavaMain"},
 		"datelist-java-main/job": {"DateList"}, "demo/job": {"DemoMapper", "DemoReducer"}, "custom-main/job": {"DemoMapper", "DemoMapReduceMain", "DemoPigMain"},
@@ -94,7 +113,6 @@ func TestOoziesExamples(t *testing.T) {
 		config := filepath.Join(*suite, "examples/apps", properties+".properties")
 		for _, args := range [][]string{{"validate", filepath.Dir(config), "-config", config}, {"job", "-config", config, "-run"}} {
 			_, err := r.Oozie(args...)
-			t.Logf("%s: %v", properties, err)
 			for _, name := range names {
 				if err == nil || !strings.Contains(err.Error(), name) {
 					t.Errorf("%s of %s is not refused for %s: %v", args[0], properties, name, err)

@@ -117,7 +117,6 @@ func (j *Job) runningFunctions(w world, now time.Time) map[string]el.Function {
 		"wf:actionExternalStatus": ofNode(func(n *Node) el.Value { return el.Text(n.ExternalStatus()) }),
 		"wf:actionTrackerUri":     ofNode(func(*Node) el.Value { return el.Text("") }),
 		"hadoop:counters":         ofNode(counters),
-		"hadoop:conf":             {Arity: 2, Call: func(a *el.Args) el.Value { return el.Text(j.Config[a.Text(1)]) }},
 	}
 	maps.Copy(functions, w.functions())
 	return functions

@@ -152,6 +152,10 @@ func (c *checker) add(file, where string, err error) {
 // job checks one file. Only the first must be there already.
 func (c *checker) job(config app.Properties, first bool) {
 	d, err := open(c.source, c.who, config)
+	if _, lacking := errors.AsType[app.MissingParameters](err); lacking && !first {
+		// It may be on a path that no run takes.
+		err = action.Doubtf("%w", err)
+	}
 	if d == nil {
 		if !first && errors.Is(err, dfs.ErrNotFound) {
 			err = action.Doubtf("%w, so it was not checked", err)
@@ -253,6 +257,12 @@ func (c *checker) action(d *draft, node *app.Node) {
 	case strings.Contains(a.Text("app-path"), "${"):
 		c.add(d.Path, where, action.Doubtf("the sub-workflow %s was not checked", a.Text("app-path")))
 	default:
-		c.job(childConfig(a), false)
+		config := childConfig(a)
+		for name, value := range config {
+			if strings.Contains(value, "${") {
+				config[name] = "${known when it runs}"
+			}
+		}
+		c.job(config, false)
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"net"
 	"net/url"
 	"os"
-	"os/exec"
 	"path"
 	"path/filepath"
 	"strings"
@@ -19,6 +18,7 @@ import (
 	"golang.org/x/crypto/ssh/knownhosts"
 
 	"skep/dfs/webhdfs"
+	"skep/internal/testprogram"
 	"skep/workflow/cli"
 )
 
@@ -73,19 +73,10 @@ func (c *Conn) Upload(local, folder string) {
 	}
 }
 
-// NeedProgram skips the test if a program is missing, unless SKEP_TEST_REQUIRE_PROGRAMS is set.
-func NeedProgram(t *testing.T, name string) {
-	if _, err := exec.LookPath(name); err != nil && os.Getenv("SKEP_TEST_REQUIRE_PROGRAMS") == "1" {
-		t.Fatal(err)
-	} else if err != nil {
-		t.Skip(err)
-	}
-}
-
 // SSH starts an ssh server that answers each command with said=COMMAND, and runs none. It returns a client's
 // configuration that sends every host there.
 func SSH(t *testing.T) (configFile string, commands *Inbox) {
-	NeedProgram(t, "ssh")
+	testprogram.Find(t, "ssh")
 	check := func(err error) {
 		if err != nil {
 			t.Fatal(err)

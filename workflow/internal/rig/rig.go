@@ -20,6 +20,9 @@ import (
 	"github.com/tidwall/gjson"
 
 	"skep/internal/auth"
+	"skep/internal/datadir"
+	"skep/internal/journal"
+	"skep/internal/rpc"
 	"skep/internal/vfs"
 	"skep/server"
 )
@@ -288,4 +291,22 @@ func (c *Conn) CatAll(folder string) (text string) {
 		text += content
 	}
 	return text
+}
+
+// Write stops the server, and sets a key of its journal.
+func (r *Rig) Write(t *testing.T, key string) {
+	r.Close()
+	dir, err := datadir.Open(r.Config.Data)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer dir.Close()
+	j, err := journal.Open(t.Context(), journal.Config{Dir: dir, Node: rpc.Isolated(), Logger: r.Config.Logger})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer j.Close()
+	if _, err := j.Commit(t.Context(), journal.Batch{Writes: []journal.Write{{Key: key, Value: []byte("set")}}}); err != nil {
+		t.Fatal(err)
+	}
 }

@@ -1,0 +1,2 @@
+INSERT OVERWRITE DIRECTORY '${REPORT}' ROW FORMAT DELIMITED FIELDS TERMINATED BY '\t'
+SELECT product, sum(quantity), sum(amount) FROM sales WHERE day = DATE '${DAY}' GROUP BY product ORDER BY product;
