@@ -225,7 +225,7 @@ func (c *checker) workflow(d *draft) {
 	running := d.scope(world{}, time.Time{})
 	c.add(d.Path, "", errors.Join(d.root.Child("global").Check(running), d.root.Child("info").Check(running)))
 	for _, node := range d.graph.Nodes {
-		c.add(d.Path, node.ID+": ", node.Check(running))
+		c.add(d.Path, "", node.Check(running))
 		if node.Work != nil {
 			c.action(d, node)
 		}

@@ -123,6 +123,17 @@ func (s *Skep) PeakMemory() (bytes int64) {
 	return bytes << 10
 }
 
+// ProcessorTime is how much the process has used so far. It is zero except on Linux.
+func (s *Skep) ProcessorTime() time.Duration {
+	const tick, userField = 10 * time.Millisecond, 11
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", s.process.Process.Pid))
+	var user, system time.Duration
+	if _, rest, found := strings.Cut(string(status), ") "); found {
+		_, _ = fmt.Sscan(strings.Join(strings.Fields(rest)[userField:], " "), &user, &system)
+	}
+	return (user + system) * tick
+}
+
 // Stop ends the server, and gives the most memory that it has held, in bytes.
 func (s *Skep) Stop() int64 {
 	_ = s.process.Process.Kill()
