@@ -31,6 +31,7 @@ var readingFlags = [][2]string{
 	{"encoding", "the `name` of the character set, such as windows-1252"},
 	{"decimal", "the decimal `mark`: . or ,"},
 	{"date-order", "how to read 03/04/2024: `dmy or mdy`"},
+	{"serial-dates", "the year from which a spreadsheet counted dates such as 45292: `1900, 1904 or none`"},
 	{"null-string", "the `text` that stands for NULL, beside an empty field (default \\N)"},
 	{"trim", "whether to drop the spaces around text: `true or false`"},
 	{"types", "the types of some columns, as a `list` such as 'zip STRING, price DECIMAL(10,2)'"},

@@ -44,7 +44,7 @@ func newSQLCommand() *cobra.Command {
 	flags.StringVar(&options.database, "database", "", "start in this `database`")
 	flags.BoolVarP(&options.silent, "silent", "S", false, "print only rows, warnings and errors")
 	flags.BoolVarP(&options.verbose, "verbose", "v", false, "print each statement before it runs")
-	flags.StringVar(&options.format, "format", "", "write rows as `csv, json or parquet` (default: with tabs between values)")
+	flags.StringVar(&options.format, "format", "", "write rows as `csv, json, parquet, arrow or arrows` (default: with tabs between values)")
 	options.target.addFlags(command)
 	command.MarkFlagsMutuallyExclusive("execute", "file")
 	return command
@@ -68,8 +68,8 @@ func (o *sqlOptions) run(command *cobra.Command) error {
 	if o.format != "" && !slices.Contains(export.Formats, o.format) {
 		return fmt.Errorf("--format takes %s, not %q", strings.Join(export.Formats, ", "), o.format)
 	}
-	if o.format == "parquet" && isTerminal(command.OutOrStdout()) {
-		return errors.New("send Parquet to a file, as in: skep sql --format parquet -e '...' > result.parquet")
+	if (o.format == "parquet" || strings.HasPrefix(o.format, "arrow")) && isTerminal(command.OutOrStdout()) {
+		return fmt.Errorf("send it to a file, as in: skep sql --format %s -e '...' > result.%[1]s", o.format)
 	}
 	ctx := command.Context()
 	c, err := openClient(ctx, &o.target, command.OutOrStdout(), command.ErrOrStderr())

@@ -136,14 +136,15 @@ func (v optionValue) choice(choices ...string) int {
 func (b *Binder) setOption(o *sniff.Options, at placed, name, text string) {
 	v := optionValue{at, name, text}
 	setters := map[string]func(){
-		"encoding":   func() { o.Encoding = text },
-		"decimal":    func() { o.DecimalComma = new(v.choice(".", ",") == 1) },
-		"date_order": func() { o.DayFirst = new(v.choice("mdy", "dmy") == 1) },
-		"round":      func() { o.Round = v.boolean() },
-		"sample":     func() { o.SampleAll = v.choice("some", "all") == 1 },
-		"parallel":   func() { o.Serial = !v.boolean() },
-		"rejects":    func() { o.Rejects = files.Rejects(v.choice("fail", "skip", "only")) },
-		"like_table": func() { o.Like = b.columnsOf(at, text) },
+		"encoding":     func() { o.Encoding = text },
+		"decimal":      func() { o.DecimalComma = new(v.choice(".", ",") == 1) },
+		"date_order":   func() { o.DayFirst = new(v.choice("mdy", "dmy") == 1) },
+		"serial_dates": func() { o.SerialDates = &[]int{0, 1900, 1904}[v.choice("none", "1900", "1904")] },
+		"round":        func() { o.Round = v.boolean() },
+		"sample":       func() { o.SampleAll = v.choice("some", "all") == 1 },
+		"parallel":     func() { o.Serial = !v.boolean() },
+		"rejects":      func() { o.Rejects = files.Rejects(v.choice("fail", "skip", "only")) },
+		"like_table":   func() { o.Like = b.columnsOf(at, text) },
 		"types": func() {
 			all, err := parser.Type("struct<"+text+">", dialect.Hive)
 			v.require(err == nil, "a list such as 'zip STRING, price DECIMAL(10,2)'")

@@ -18,7 +18,7 @@ import (
 )
 
 // Formats lists what Write takes.
-var Formats = []string{"csv", "json", "parquet"}
+var Formats = []string{"csv", "json", "parquet", "arrow", "arrows"}
 
 // Write copies a result, and counts its rows.
 func Write(out io.Writer, format string, result *pgconn.ResultReader) (rows int64, err error) {
@@ -37,8 +37,11 @@ func Write(out io.Writer, format string, result *pgconn.ResultReader) (rows int6
 		Write(*vector.Batch) error
 		Close() ([]types.ColumnStats, error)
 	} = parquet.NewWriter(out, columns, files.Format{Compression: "snappy"}) // which every reader has
-	if format == "json" {
+	switch format {
+	case "json":
 		w = text.NewWriter(out, columns, files.Format{Text: &files.TextFormat{JSON: true}})
+	case "arrow", "arrows":
+		w, err = newArrowWriter(out, columns, format == "arrows")
 	}
 	for ; err == nil && result.NextRow(); rows++ {
 		for c, value := range result.Values() {

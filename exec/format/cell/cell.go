@@ -77,8 +77,11 @@ func Parser(field files.CheckedField) convert.Parser {
 	case t.IsDatetime():
 		return func(out *vector.Vector, i int, text string) bool {
 			wall, zone, ok := convert.ParseTimestamp(text)
-			if !ok || len(text) < 4 || !isDigits(text[:4]) {
+			if !ok || len(text) < len("2000-1-1") || !isDigits(text[:4]) {
 				wall, zone, ok = parseTime(text, field.DayFirst)
+			}
+			if !ok && field.Serials != 0 {
+				wall, ok = parseSerial(text, field.Serials)
 			}
 			// An offset is never dropped: a time that has one is stored in UTC.
 			if out.Ints[i] = calendar.Instant(wall, zone); t.Kind == types.KindDate {
@@ -97,6 +100,10 @@ const noiseDigits = 6
 func numberParser(field files.CheckedField, usual convert.Parser) convert.Parser {
 	t := field.Type
 	store := func(out *vector.Vector, i int, text string) bool {
+		if t.IsFloating() && field.Guessed {
+			// The sample did not see that the column needs more digits than a float has.
+			return usual(out, i, text) && floatKeeps(text)
+		}
 		if t.IsFloating() || t.Kind == types.KindDecimal && field.Rounds {
 			return usual(out, i, text)
 		}

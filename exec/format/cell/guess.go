@@ -1,10 +1,12 @@
 package cell
 
 import (
+	"strconv"
 	"strings"
 
 	"skep/exec/calendar"
 	"skep/exec/convert"
+	"skep/exec/vector"
 	"skep/sql/types"
 )
 
@@ -14,7 +16,8 @@ const (
 	longestInteger = 15
 	// longestFraction is where a number is more likely a float, written out, than a decimal.
 	longestFraction = 10
-	floatDigits     = 17
+	// floatDigits is how many digits any float keeps.
+	floatDigits = 15
 )
 
 // The two readings of an ambiguous spelling index a tally.
@@ -39,10 +42,12 @@ type Guess struct {
 	values, booleans int
 	isText           bool
 
-	numbers          tally
-	whole, fraction  [2]int
-	significant      int
-	floating, isCode bool
+	numbers         tally
+	whole, fraction [2]int
+	// scientific counts the numbers with exponents. floating is set by NaN and infinity, and inexact by a number that no float keeps.
+	scientific                int
+	floating, inexact, isCode bool
+	serials                   serials
 
 	times             tally
 	hasClock, hasZone bool
@@ -50,13 +55,16 @@ type Guess struct {
 
 // Observe takes a trimmed value.
 func (g *Guess) Observe(text string) {
-	if g.isText && !g.Declared || IsMissing(text) {
+	if g.isText && !g.Declared && g.values > g.serials.count+max(g.times.fits[usualWay], g.times.fits[otherWay]) || IsMissing(text) {
 		return
 	}
 	if g.values++; strings.EqualFold(text, "true") || strings.EqualFold(text, "false") {
 		g.booleans++
 	} else if g.TextOnly || !g.observeNumber(text) {
 		g.observeTime(text)
+	}
+	if !g.TextOnly {
+		g.serials.observe(text)
 	}
 	g.isText = g.values > max(g.booleans, g.numbers.fits[usualWay], g.numbers.fits[otherWay], g.times.fits[usualWay], g.times.fits[otherWay])
 }
@@ -94,11 +102,35 @@ func (g *Guess) measure(way int, plain string) {
 	mantissa, exponent, scientific := strings.Cut(strings.ToLower(strings.TrimLeft(plain, "+-")), "e")
 	whole, fraction, hasPoint := strings.Cut(mantissa, ".")
 	g.numbers.fits[way]++
-	g.whole[way], g.fraction[way] = max(g.whole[way], len(whole)), max(g.fraction[way], len(fraction))
-	g.significant, g.floating = max(g.significant, len(strings.Trim(whole+fraction, "0"))), g.floating || scientific
+	before, after := len(whole), len(fraction)
+	if scientific {
+		shift, _ := strconv.ParseInt(exponent, 10, 16) // it gives the nearest that fits
+		before, after = before+int(shift), len(strings.TrimRight(fraction, "0"))-int(shift)
+		g.scientific += vector.Bit(way == usualWay || g.scientific < g.numbers.fits[way])
+	}
+	g.whole[way], g.fraction[way] = max(g.whole[way], before), max(g.fraction[way], after)
+	g.inexact = g.inexact || !floatKeeps(plain)
 	isCode := len(whole) > 1 && whole[0] == '0' ||
 		!hasPoint && (len(whole) > longestInteger || plain[0] == '+' && len(whole) > 6 || isDigits(exponent))
 	g.isCode = g.isCode || isCode && !g.NumbersOnly
+}
+
+// floatKeeps reports whether the nearest float gives a number's digits back.
+func floatKeeps(number string) bool {
+	if len(number) <= floatDigits && !hasExponent(number) {
+		return true
+	}
+	value, err := strconv.ParseFloat(number, 64)
+	digits := significantDigits(number)
+	return err == nil && (digits == significantDigits(strconv.FormatFloat(value, 'e', -1, 64)) ||
+		digits == significantDigits(strconv.FormatFloat(value, 'e', len(digits)-1, 64)))
+}
+
+func significantDigits(number string) string {
+	if exponent := strings.IndexAny(number, "eE"); exponent >= 0 {
+		number = number[:exponent]
+	}
+	return strings.Trim(strings.Replace(number, ".", "", 1), "+-0")
 }
 
 func (g *Guess) observeTime(text string) {
@@ -140,8 +172,9 @@ func (g *Guess) Type(decimalComma bool) types.Type {
 	case max(g.times.fits[usualWay], g.times.fits[otherWay]) == g.values:
 		return types.Date
 	case g.numbers.fits[way] < g.values || g.isCode:
-	case g.floating || scale > longestFraction && g.significant <= floatDigits:
+	case !g.inexact && (g.floating || scale > longestFraction || g.scientific == g.values || g.scientific > 0 && digits > types.MaxNarrowPrecision):
 		return types.Double
+	case g.floating:
 	case scale == 0 && digits <= types.MaxNarrowPrecision:
 		return types.BigInt
 	case digits <= longestInteger:

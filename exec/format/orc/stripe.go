@@ -308,7 +308,7 @@ func (s *stripe) timestamps(n *node) valueReader {
 			}
 			wall := calendar.WallClock(instant+calendar.FloorDiv(nanos, 1000), zone)
 			if out.Ints[i] = wall; s.julian {
-				out.Ints[i] = calendar.FromJulian(calendar.DateOf(wall))*calendar.Day + calendar.TimeOf(wall)
+				out.Ints[i] = calendar.TimestampFromJulian(wall)
 			}
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"math"
+	"slices"
 
 	"github.com/google/uuid"
 	"github.com/parquet-go/parquet-go/format"
@@ -66,9 +67,11 @@ func (s *stored) interpret(e *metadata.Element, t types.Type) (*vector.Vector, e
 	case !isBytes(e):
 		v.Ints = s.ints
 		adjustIntegers(e, v)
+		adjustCalendar(e, v)
 	case t.Kind == types.KindBinary || t.Kind == types.KindString && e.Meaning != metadata.UUID:
 		v.Spans, v.Data = s.spans, s.data
 	default:
+		defer adjustCalendar(e, v)
 		return v, s.interpretBytes(e, v)
 	}
 	return v, nil
@@ -94,6 +97,22 @@ func adjustIntegers(e *metadata.Element, v *vector.Vector) {
 		for i, n := range v.Ints {
 			v.Ints[i] = calendar.FloorDiv(n, 1000)
 		}
+	}
+}
+
+func adjustCalendar(e *metadata.Element, v *vector.Vector) {
+	for i := 0; e.Zone != nil && i < len(v.Ints); i++ {
+		v.Ints[i] = calendar.WallClock(v.Ints[i], e.Zone)
+	}
+	if !e.Julian || len(v.Ints) == 0 || slices.Min(v.Ints) >= 0 {
+		return
+	}
+	fromJulian := calendar.TimestampFromJulian
+	if v.Type.Kind == types.KindDate {
+		fromJulian = calendar.FromJulian
+	}
+	for i, n := range v.Ints {
+		v.Ints[i] = fromJulian(n)
 	}
 }
 

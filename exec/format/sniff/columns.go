@@ -124,6 +124,9 @@ func (s *sniffer) settle(columns []*column, first *file) error {
 		if declared, ok := s.declared(c.name); ok {
 			c.field.Name, c.field.Guessed, c.field.Rounds = declared.Name, false, s.Round
 		}
+		if err := s.settleSerials(c, first); err != nil {
+			return err
+		}
 		if !s.semicolons && !strings.Contains(number, ",") {
 			number = "" // 1.234 is a fraction wherever nothing suggests otherwise
 		}

@@ -131,7 +131,8 @@ func (s *sniffer) examineJSON(f *file) error {
 		record = bytes.TrimRight(record, ", \t\r\n")
 		valid := json.Valid(record)
 		if !valid {
-			record = notNumbers.ReplaceAll(record, []byte("${1}1e+0"))
+			// Only a float holds the number that stands in for them.
+			record = notNumbers.ReplaceAll(record, []byte("${1}1e-300"))
 			valid = json.Valid(record)
 		}
 		// What is not an object is left for the scan to refuse.

@@ -34,7 +34,9 @@ type Options struct {
 	Encoding, Null                 string
 	Header, DecimalComma, DayFirst *bool
 	// Skip counts the lines above the header, SkipAfterHeader those between it and the data, and Footer those below.
-	Skip, SkipAfterHeader, Footer  *int
+	Skip, SkipAfterHeader, Footer *int
+	// SerialDates is the year from which a spreadsheet counts days, or zero if numbers are never dates.
+	SerialDates                    *int
 	Trim, Serial, SampleAll, Round bool
 	Rejects                        files.Rejects
 	// Types overrides the guesses for some columns.

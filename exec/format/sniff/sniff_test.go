@@ -10,6 +10,7 @@ import (
 	"skep/exec/format/text"
 	"skep/exec/vector"
 	"skep/sql/sqlerr"
+	"skep/sql/types"
 )
 
 type memoryFile struct{ *strings.Reader }
@@ -60,12 +61,15 @@ func TestWaysOfSavingOneTable(t *testing.T) {
 
 func TestGuesses(t *testing.T) {
 	for content, want := range map[string]string{
-		"1,2\n3,4":                             "column1:bigint column2:bigint / 1 2 / 3 4",
-		"1,,\n2,x,y":                           "column1:bigint column2:string column3:string / 1 NULL NULL / 2 x y",
-		"a,a,\n1,2,3":                          "a:bigint a_2:bigint column3:bigint / 1 2 3",
-		"phone,code,x\n+441234567,12E5,1e-3":   "phone:string code:string x:double / +441234567 12E5 0.001",
-		"ok,mixed\nTRUE,1\nfalse,2\ntrue,many": "ok:boolean mixed:string / t 1 / f 2 / t many",
-		"note\n a \n\"\"\nNULL":                "note:string /  a  /  / NULL",
+		"1,2\n3,4":                           "column1:bigint column2:bigint / 1 2 / 3 4",
+		"1,,\n2,x,y":                         "column1:bigint column2:string column3:string / 1 NULL NULL / 2 x y",
+		"a,a,\n1,2,3":                        "a:bigint a_2:bigint column3:bigint / 1 2 3",
+		"phone,code,x\n+441234567,12E5,1e-3": "phone:string code:string x:double / +441234567 12E5 0.001",
+		"a,b\n1234567890123456.78,7\n1.5E+3,2.5e1":                 "a:decimal(38,2) b:bigint / 1234567890123456.78 7 / 1500.00 25",
+		"a,b\n0.12345678901234567891,0.30000000000000004\nNaN,1.5": "a:string b:double / 0.12345678901234567891 0.30000000000000004 / NaN 1.5",
+		"salary,per_day\n45292,45292":                              "salary:bigint per_day:bigint / 45292 45292",
+		"ok,mixed\nTRUE,1\nfalse,2\ntrue,many":                     "ok:boolean mixed:string / t 1 / f 2 / t many",
+		"note\n a \n\"\"\nNULL":                                    "note:string /  a  /  / NULL",
 	} {
 		if got, err := read(content, Options{}); err != nil || got != want {
 			t.Errorf("%q: got %q, %v", content, got, err)
@@ -78,6 +82,7 @@ func TestRefusalsNameTheRemedy(t *testing.T) {
 		"a;b\n1.234;x":                  "decimal =>",
 		"day\n01/02/2024":               "date_order =>",
 		"a,b\n,kg\nx,1\ny,2\nz,3":       "skip_after_header =>",
+		"Order Date\n45292":             "serial_dates =>",
 		"a\n\xe9":                       "encoding =>",
 		"a,b\n1,2\n3\n4,5":              "line 3",
 		"a,b\n1,\"2\n3,4":               "never closed",
@@ -87,6 +92,37 @@ func TestRefusalsNameTheRemedy(t *testing.T) {
 		if _, err := read(content, Options{}); err == nil || !strings.Contains(err.Error()+sqlerr.From(err).Hint, remedy) {
 			t.Errorf("%q: got %v", content, err)
 		}
+	}
+}
+
+// In Excel 45292 is 1 January 2024, or 2 January 2028 under the system of 1904.
+func TestSpreadsheetsDates(t *testing.T) {
+	const content = "day,at,n\n45292,45292.573958,45292\n2024-02-29,45351.0000057870,7"
+	like := []types.Field{{Name: "day", Type: types.Date}, {Name: "at", Type: types.Timestamp}, {Name: "n", Type: types.BigInt}}
+	const from1900 = "/ 2024-01-01 2024-01-01 13:46:30 45292 / 2024-02-29 2024-02-29 00:00:00.5 7"
+	for _, test := range []struct {
+		options Options
+		want    string
+	}{
+		{Options{SerialDates: new(1900)}, "day:date at:timestamp n:bigint " + from1900},
+		{Options{Like: like}, from1900},
+		{Options{Like: like, SerialDates: new(1904)}, "/ 2028-01-02 2028-01-02 13:46:30"},
+		{Options{SerialDates: new(0)}, "day:string at:decimal(18,10)"},
+	} {
+		if got, err := read(content, test.options); err != nil || !strings.Contains(got, test.want) {
+			t.Errorf("got %q, %v; want %q", got, err, test.want)
+		}
+	}
+	// A count of days from 1970 looks like this too.
+	if _, err := read("day\n19723", Options{Like: like[:1]}); err == nil || !strings.Contains(err.Error(), "ambiguous") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAGuessedFloatLosesNoDigits(t *testing.T) {
+	content := "n\n" + strings.Repeat("1.5e-20\n", sampleBytes/7) + "9007199254740993\n" + strings.Repeat("1.5e-20\n", sampleBytes/100)
+	if _, err := read(content, Options{}); err == nil || !strings.Contains(sqlerr.From(err).Hint, "sample => 'all'") {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -113,7 +113,9 @@ func (r *checkedReader) refuse(field files.CheckedField, text string, t types.Ty
 		r.fault = sqlerr.New(sqlerr.NumericValueOutOfRange, "%s has more digits than type %s", convert.Excerpt(text), t).
 			WithHint("Widen the column, or give round => true to round fractions.")
 	}
-	if field.Guessed {
+	if _, isNumber := convert.ParseFloat(text, 64); isNumber && t.IsDatetime() && field.Serials == 0 {
+		r.fault = r.fault.WithHint("If it is a date as a spreadsheet counts days, give serial_dates => '1900'.")
+	} else if field.Guessed {
 		r.fault = r.fault.WithHint("The type was guessed from a sample. Give sample => 'all', or types => '%s STRING'.", field.Name)
 	}
 }

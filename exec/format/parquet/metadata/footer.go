@@ -5,6 +5,8 @@
 package metadata
 
 import (
+	"time"
+
 	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/format"
 )
@@ -55,6 +57,10 @@ type Element struct {
 	// Digits counts the fractional digits of a Time or a Timestamp: 3, 6 or 9.
 	Digits int
 	UTC    bool
+	// Julian says that days before 15 October 1582 are counted in that calendar. Zone is set if the values are instants
+	// that stand for the wall clock there.
+	Julian bool
+	Zone   *time.Location
 }
 
 // RowGroup has a chunk for each leaf of the schema.
@@ -81,7 +87,7 @@ type Chunk struct {
 // ReadFooter reads a FileMetaData.
 func ReadFooter(data []byte) (*Footer, error) {
 	r := &reader{data: data, kind: typeStruct}
-	footer := &Footer{}
+	footer, properties := &Footer{}, map[string]string{}
 	r.fields(func(id int) {
 		switch id {
 		case 2:
@@ -90,10 +96,13 @@ func ReadFooter(data []byte) (*Footer, error) {
 			footer.Rows = r.int64()
 		case 4:
 			r.elements(func() { footer.RowGroups = append(footer.RowGroups, r.rowGroup()) })
+		case 5:
+			r.elements(func() { r.property(properties) })
 		default:
 			r.skip()
 		}
 	})
+	footer.noteCalendars(properties)
 	return footer, r.err
 }
 
