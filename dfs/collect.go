@@ -3,6 +3,7 @@ package dfs
 import (
 	"context"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -79,23 +80,34 @@ func (u *upkeep) collect(ctx context.Context) error {
 		horizon = min(horizon, master.Oldest)
 	}
 	var doomed map[string][]block.ID
+	var oldest journal.Index
 	err := u.update(ctx, func(txn *journal.Txn) (err error) {
-		endAbandoned(txn, view, masters)
+		oldest = endAbandoned(txn, view, masters)
 		doomed, err = forgetRemoved(txn, horizon)
 		return err
 	})
-	if err == nil {
-		u.deleteReplicas(ctx, doomed)
+	if err != nil {
+		return err
 	}
-	return err
+	if u.deleteReplicas(ctx, doomed); oldest > u.fence {
+		return nil
+	}
+	// The workers may have restarted since then, and forgotten which of their replicas were staged.
+	for _, store := range u.stores {
+		store.lastListed = time.Time{}
+	}
+	return u.hearReports(ctx)
 }
 
-// endAbandoned judges the stagings in a view that is older than the claims, so that their masters knew of them.
-func endAbandoned(txn *journal.Txn, view *journal.View, masters map[string]claims) {
+// endAbandoned judges the stagings in a view that is older than the claims, so that their masters knew of them. It
+// returns the earliest epoch that it has ended.
+func endAbandoned(txn *journal.Txn, view *journal.View, masters map[string]claims) (oldest journal.Index) {
+	oldest = math.MaxUint64
 	for key, owner := range view.Scan(stagingPrefix) {
 		master, leased := masters[string(owner)]
 		if !leased || view.Version(key) <= master.Seen && !slices.Contains(master.Stagings, key[len(stagingPrefix):]) {
 			txn.Delete(key)
+			oldest = min(oldest, view.Version(key))
 		}
 	}
 	for key, staging := range txn.Base().Scan(leasePrefix) {
@@ -104,6 +116,7 @@ func endAbandoned(txn *journal.Txn, view *journal.View, masters map[string]claim
 			txn.Delete(key)
 		}
 	}
+	return oldest
 }
 
 func forgetRemoved(txn *journal.Txn, horizon journal.Index) (map[string][]block.ID, error) {

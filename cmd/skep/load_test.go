@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/encoding/unicode"
 )
 
@@ -165,5 +166,59 @@ func TestLoadDump(t *testing.T) {
 		"1\t\tNULL\tNULL\tNULL\tNULL\tNULL\tNULL\tNULL\tNULL"
 	if got := sql(t, data, "SELECT id, name, price, ratio, day, at, flags, hex(photo), kind, span FROM shop.items ORDER BY id DESC"); got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+}
+
+func TestAKilledLoadLeavesNothing(t *testing.T) {
+	t.Parallel()
+	var content strings.Builder
+	content.WriteString("id,note\n")
+	const rows = 1500000
+	for id := range rows {
+		fmt.Fprintf(&content, "%d,n%x\n", id, id*2654435761)
+	}
+	data, name := t.TempDir(), save(t, t.TempDir(), "t.csv", content.String())
+	blocks := func() []string { return must(filepath.Glob(data + "/blocks/*/*-*")) }
+	// The command has the folder open itself, so the server dies with it, once it has written some rows.
+	load := skep(t, "load", "--data", data, "-t", "t", name)
+	if err := load.Start(); err != nil {
+		t.Fatal(err)
+	}
+	for deadline := time.Now().Add(time.Minute); blocks() == nil && time.Now().Before(deadline); {
+		time.Sleep(time.Millisecond)
+	}
+	_, _ = load.Process.Kill(), load.Wait()
+	const count = "SELECT count(*), count(DISTINCT id) FROM t"
+	if written := blocks(); written == nil {
+		t.Fatal("the load wrote nothing")
+	} else if sql(t, data, "SHOW TABLES") != "" {
+		t.Log("the load committed before it was killed")
+	} else if left := blocks(); left != nil {
+		t.Errorf("%d of %d blocks are left", len(left), len(written))
+	}
+	expectOutcome(t, skep(t, "load", "--data", data, "-t", "t", name), 0, "")
+	same(t, sql(t, data, count), fmt.Sprintf("%d\t%[1]d", rows))
+}
+
+func TestFilesThatAreCutShortAreRefusedByName(t *testing.T) {
+	t.Parallel()
+	w, folder := startWarehouse(t, t.TempDir()), t.TempDir()
+	whole := map[string]string{"quoted.csv": "n,note\n1,\"a note\"\n", "array.json": `[{"n": 1}, {"n": 2}]`}
+	for _, format := range []string{"parquet", "json"} {
+		whole["result."+format], _, _ = outcome(w.command("sql", "-S", "--format", format, "-e", "SELECT n FROM generate_series(1, 1000) g(n)"))
+	}
+	for _, name := range []string{"small_lz4.orc", "small_snappy.avro"} {
+		whole[name] = string(must(os.ReadFile("../../exec/format/testdata/" + name)))
+	}
+	var gzipped bytes.Buffer
+	compressor := gzip.NewWriter(&gzipped)
+	fmt.Fprint(compressor, "n\n1\n2\n")
+	compressor.Close()
+	whole["rows.csv.gz"], whole["rows.csv.zst"] = gzipped.String(), string(must(zstd.NewWriter(nil)).EncodeAll([]byte("n\n1\n2\n"), nil))
+	for name, content := range whole {
+		w.says(1, name, "load", "-t", "t", save(t, folder, name, content[:len(content)-3]))
+		same(t, w.sql("SHOW TABLES LIKE 't'"), "")
+		w.run("load", "-t", "t", save(t, folder, name, content))
+		w.sql("DROP TABLE t")
 	}
 }

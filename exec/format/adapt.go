@@ -37,6 +37,7 @@ func newAdapter(from, to types.Type, refused *int) (adapter, error) {
 		caster, err := convert.Rules{Style: convert.Style{Hive: true}, Lenient: true, Exact: true}.Caster(from, to)
 		out := vector.New(to)
 		return func(in *vector.Vector) *vector.Vector {
+			in.Flatten()
 			_ = caster.Run(in, out) // a lenient cast has no errors
 			*refused += countNulls(out) - countNulls(in)
 			return out

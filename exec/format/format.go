@@ -119,7 +119,7 @@ type Request struct {
 	Wanted  []int
 }
 
-// Scan reads a file of a kind that IdentifyFile has found. A batch lasts until emit returns.
+// Scan reads a file of a kind that IdentifyFile has found. A batch lasts until emit returns, and may have dictionaries.
 func Scan(ctx context.Context, r io.ReaderAt, kind string, request Request, emit func(*vector.Batch) error) (notices []string, err error) {
 	file := &files.Watched{ReaderAt: r}
 	var stopped error
@@ -133,6 +133,16 @@ func Scan(ctx context.Context, r io.ReaderAt, kind string, request Request, emit
 		notices, err = scanTable(file, kind, request, guarded)
 	}
 	return notices, cmp.Or(stopped, explain(file, request.Ref, err))
+}
+
+// Stripes lists the parts of an ORC file that a request covers.
+func Stripes(r io.ReaderAt, request Request) ([]orc.Stripe, error) {
+	file := &files.Watched{ReaderAt: r}
+	opened, err := orc.Open(file, request.Ref.Size)
+	if err != nil {
+		return nil, explain(file, request.Ref, err)
+	}
+	return opened.Stripes(request.Start, request.End), nil
 }
 
 func scanSequence(r io.ReaderAt, request Request, emit func(*vector.Batch) error) ([]string, error) {

@@ -2,6 +2,7 @@ package scan
 
 import (
 	"math"
+	"math/bits"
 
 	"skep/exec/column"
 	"skep/exec/function"
@@ -83,11 +84,14 @@ func maskValues(mask []uint64, values []int64, low int64, width uint64) {
 		if mask[w] == 0 {
 			continue
 		}
-		var word uint64
-		for i, value := range values[w*64 : min(w*64+64, len(values))] {
-			word |= uint64(vector.Bit(uint64(value-low) <= width)) << (i & 63)
+		// Each borrow is carried into the word, which takes no shift and no branch.
+		var outside uint64
+		some := values[w*64 : min(w*64+64, len(values))]
+		for _, value := range some {
+			_, borrow := bits.Sub64(width, uint64(value-low), 0)
+			outside, _ = bits.Add64(outside, outside, borrow)
 		}
-		mask[w] &= word
+		mask[w] &= bits.Reverse64(^outside << (64 - len(some)))
 	}
 }
 

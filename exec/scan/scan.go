@@ -167,6 +167,9 @@ func (s *scanner) scanForeign(notParquet error) error {
 		request := format.Request{
 			Ref: s.piece.File, Start: s.piece.Start, End: s.piece.End, Format: s.spec.Formats[s.piece.Format], Columns: s.spec.Stored, Wanted: wanted,
 		}
+		if s.cachesStripes(kind, wanted) {
+			return s.scanStripes(file, request, emit)
+		}
 		return format.Scan(s.task.Context, file, kind, request, emit)
 	})
 }
@@ -188,7 +191,7 @@ func (s *scanner) scanRows(read func(file io.ReaderAt, wanted []int, emit operat
 	notices, err := read(file, wanted, func(lines *vector.Batch) error {
 		line += int64(lines.Len)
 		return s.scanGroup(lines.Len, line-int64(lines.Len), func(c int) (*column.Chunk, error) {
-			return flat(lines.Columns[slices.Index(wanted, s.spec.Columns[c].Index)]), nil
+			return chunkOf(lines.Columns[slices.Index(wanted, s.spec.Columns[c].Index)]), nil
 		})
 	})
 	s.notices = append(s.notices, notices...)

@@ -78,18 +78,25 @@ func parseCharacter(text string) (byte, bool) {
 
 // appendField refuses a value that could not be read back, where Sqoop would write it and shift the fields.
 func (f textFormat) appendField(line, value []byte, name string) ([]byte, error) {
-	isDelimiter := func(c byte) bool { return c == f.Field || c == f.Line }
-	enclosed := f.Enclose != 0 && (f.EncloseAll || bytes.IndexByte(value, f.Field) >= 0 || bytes.IndexByte(value, f.Line) >= 0 || bytes.IndexByte(value, f.Enclose) >= 0)
+	// A reader takes a CR before a line break, and a byte order mark at the start, for no part of a value.
+	isDelimiter := func(at int) bool {
+		c := value[at]
+		return c == f.Field || c == f.Line || c == '\r' && f.Line == '\n' && at == len(value)-1 || at == 0 && len(line) == 0 && bytes.HasPrefix(value, []byte("\ufeff"))
+	}
+	enclosed := f.Enclose != 0 && f.EncloseAll
+	for at := 0; f.Enclose != 0 && !enclosed && at < len(value); at++ {
+		enclosed = isDelimiter(at) || value[at] == f.Enclose
+	}
 	if enclosed {
 		line = append(line, f.Enclose)
 	}
-	for _, c := range value {
+	for at, c := range value {
 		switch {
-		case f.Escape != 0 && (c == f.Escape || enclosed && c == f.Enclose || !enclosed && isDelimiter(c)):
+		case f.Escape != 0 && (c == f.Escape || enclosed && c == f.Enclose || !enclosed && isDelimiter(at)):
 			line = append(line, f.Escape)
 		case enclosed && c == f.Enclose:
 			line = append(line, c)
-		case !enclosed && isDelimiter(c):
+		case !enclosed && isDelimiter(at):
 			return nil, sqlerr.New(sqlerr.DataException, "a value of column %s holds the delimiter %q, so the file could not be read back", name, c).
 				WithHint(`Add --optionally-enclosed-by '"' or --escaped-by '\\', choose other delimiters, or use --as-parquetfile or --hive-import.`)
 		}

@@ -69,6 +69,22 @@ func plainNumber(text string, decimalComma bool) (string, bool) {
 
 // Parser reads a field's values, which have been trimmed. It returns nil for a type that has no text form.
 func Parser(field files.CheckedField) convert.Parser {
+	switch t, general := field.Type, generalParser(field); {
+	case t.Kind == types.KindDate:
+		return plainDates(general)
+	case t.IsNumeric() && !t.IsFloating() && !field.DecimalComma:
+		return plainExactNumbers(t, general)
+	case t.Kind == types.KindString:
+		return func(out *vector.Vector, i int, text string) bool {
+			out.SetString(i, text)
+			return true
+		}
+	default:
+		return general
+	}
+}
+
+func generalParser(field files.CheckedField) convert.Parser {
 	t := field.Type
 	usual := convert.Rules{KeepWhole: true}.Parser(t)
 	switch {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sync"
 
 	"google.golang.org/protobuf/encoding/protowire"
 
@@ -94,7 +95,7 @@ var codecs = map[int64]block.Codec{0: nil, 1: block.Deflate, 2: block.Snappy, 4:
 // Open reads a file's footer.
 func Open(r io.ReaderAt, size int64) (*File, error) {
 	f := &File{r: r, size: size}
-	last, err := f.stream(size-1, 1)
+	last, err := f.stream(nil, size-1, 1)
 	if err != nil {
 		return nil, err
 	}
@@ -139,19 +140,28 @@ func Open(r io.ReaderAt, size int64) (*File, error) {
 	return f, nil
 }
 
-// stream reads and decompresses a range. Its result has spare capacity, into which unpacking may read.
-func (f *File) stream(offset, length int64) ([]byte, error) {
+// buffers holds the streams of stripes that have been read, since new memory costs as much as decoding does.
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// stream reads and decompresses a range, into out if it fits. Its result has spare capacity, into which unpacking may read.
+func (f *File) stream(out []byte, offset, length int64) ([]byte, error) {
 	if offset < 0 || length > min(f.size-offset, maxStreamBytes) {
 		return nil, errors.New("a part of it lies outside the file")
 	}
-	stored := make([]byte, length, length+padding)
+	scratch := &out
+	if f.codec != nil {
+		scratch = buffers.Get().(*[]byte)
+		defer buffers.Put(scratch)
+	}
+	*scratch = slices.Grow((*scratch)[:0], int(length)+padding)
+	stored := (*scratch)[:length]
 	if n, err := f.r.ReadAt(stored, offset); n < len(stored) {
 		return nil, err
 	}
 	if f.codec == nil {
 		return stored, nil
 	}
-	out := make([]byte, 0, 2*length)
+	out = slices.Grow(out[:0], 2*int(length))
 	for len(stored) > 0 {
 		if len(stored) < 3 {
 			return nil, errTruncated
@@ -174,7 +184,7 @@ func (f *File) stream(offset, length int64) ([]byte, error) {
 }
 
 func (f *File) message(offset, length int64) (message, error) {
-	data, err := f.stream(offset, length)
+	data, err := f.stream(nil, offset, length)
 	if err != nil {
 		return message{}, err
 	}
@@ -184,22 +194,37 @@ func (f *File) message(offset, length int64) (message, error) {
 // Columns lists the columns with the types that the file gives them.
 func (f *File) Columns() []types.Field { return f.root.typ.Fields }
 
-// Read emits some columns of the stripes that begin from start to end.
+// Stripe is a run of rows that is stored together.
+type Stripe struct {
+	// Middle is the offset by which it is dealt to a range of the file.
+	Middle, Rows int64
+	described    message
+}
+
+// Stripes lists those whose middles lie from start to end.
+func (f *File) Stripes(start, end int64) (stripes []Stripe) {
+	for _, described := range f.stripes {
+		// One that claims to lie outside the file must still come to a reader, which reports it.
+		if middle := min(described.number(1)+(described.number(2)+described.number(3))/2, f.size-1); middle >= start && middle < end {
+			stripes = append(stripes, Stripe{middle, described.number(5), described})
+		}
+	}
+	return stripes
+}
+
+// Read emits some columns of the Stripes from start to end. A column of text may come with a dictionary.
 func (f *File) Read(start, end int64, columns []int, emit func(*vector.Batch) error) error {
 	batch := &vector.Batch{}
 	for _, c := range columns {
 		batch.Columns = append(batch.Columns, vector.New(f.root.children[c].typ))
 	}
-	for _, described := range f.stripes {
-		if offset := described.number(1); offset < start || offset >= end {
-			continue
-		}
-		s, err := f.openStripe(described)
+	for _, stripe := range f.Stripes(start, end) {
+		s, err := f.openStripe(stripe.described)
 		readers := make([]columnReader, len(columns))
 		for i := 0; i < len(columns) && err == nil; i++ {
 			readers[i] = s.reader(f.root.children[columns[i]])
 		}
-		for left := described.number(5); left > 0 && err == nil; left -= int64(batch.Len) {
+		for left := stripe.Rows; left > 0 && err == nil; left -= int64(batch.Len) {
 			batch.Len = int(min(left, vector.BatchSize))
 			for i := 0; i < len(readers) && err == nil; i++ {
 				if readers[i](batch.Columns[i], batch.Len, nil); s.err != nil {
@@ -212,6 +237,9 @@ func (f *File) Read(start, end int64, columns []int, emit func(*vector.Batch) er
 		}
 		if err != nil {
 			return err
+		}
+		for _, buffer := range s.borrowed {
+			buffers.Put(buffer)
 		}
 	}
 	return nil

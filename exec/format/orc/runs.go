@@ -65,8 +65,14 @@ func (in *input) unpack(out []int64, width int) {
 		return
 	}
 	packed = packed[:len(packed)+padding]
-	for i, bit := 0, uint(0); i < len(out); i, bit = i+1, bit+uint(width) {
-		out[i] = int64(binary.BigEndian.Uint64(packed[bit/8:]) << (bit % 8) >> ((64 - uint(width)) & 63))
+	i, bit, drop := 0, uint(0), (64-uint(width))&63
+	// One load holds four narrow values.
+	for step := uint(width) & 63; width <= 14 && i+4 <= len(out); i, bit = i+4, bit+4*step {
+		word, four := binary.BigEndian.Uint64(packed[bit/8:])<<(bit%8), out[i:i+4:i+4]
+		four[0], four[1], four[2], four[3] = int64(word>>drop), int64(word<<step>>drop), int64(word<<(2*step&63)>>drop), int64(word<<(3*step&63)>>drop)
+	}
+	for ; i < len(out); i, bit = i+1, bit+uint(width) {
+		out[i] = int64(binary.BigEndian.Uint64(packed[bit/8:]) << (bit % 8) >> drop)
 	}
 }
 
@@ -76,7 +82,7 @@ var widths = [32]int{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 
 // runs reads a stream in one of the run-length encodings.
 type runs struct {
 	input
-	signed bool
+	signed, secondVersion bool
 	// next decodes one run, of at least one value, into buffer.
 	next    func(r *runs) []int64
 	pending []int64
@@ -96,11 +102,28 @@ func (r *runs) read(out []int64) {
 	}
 }
 
-func (r *runs) series(n int, first, step int64) []int64 {
-	for i := range n {
-		r.buffer[i] = first + int64(i)*step
+// skipRepeats passes over n values if they are all the given one, and whole runs of version 2 say so in their headers.
+func (r *runs) skipRepeats(value int64, n int) bool {
+	if !r.secondVersion || len(r.pending) > 0 {
+		return false
 	}
-	return r.buffer[:n]
+	ahead := input{r.data, new(error)}
+	for n > 0 {
+		header := ahead.byte()
+		if n -= (header&1<<8 | ahead.byte()) + 1; header>>1 != delta<<5 || ahead.varint(r.signed) != value || ahead.varint(true) != 0 || *ahead.err != nil {
+			return false
+		}
+	}
+	r.data, r.pending = ahead.data, r.series(-n, value, 0)
+	return true
+}
+
+func (r *runs) series(n int, first, step int64) []int64 {
+	out := r.buffer[:n]
+	for i := range out {
+		out[i], first = first, first+step
+	}
+	return out
 }
 
 func nextBytes(r *runs) []int64 {

@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"math"
-	"math/bits"
 	"slices"
 	"time"
 
@@ -31,6 +30,7 @@ type stripe struct {
 	places    map[streamKey][2]int64
 	encodings []message
 	zone      *time.Location
+	borrowed  []*[]byte
 	err       error
 }
 
@@ -62,8 +62,9 @@ func (f *File) openStripe(described message) (*stripe, error) {
 // input is empty for a stream that is left out.
 func (s *stripe) input(n *node, kind int64) *input {
 	place := s.places[streamKey{int64(n.id), kind}]
-	data, err := s.stream(place[0], place[1])
-	s.err = cmp.Or(s.err, err)
+	buffer := buffers.Get().(*[]byte)
+	data, err := s.stream(*buffer, place[0], place[1])
+	*buffer, s.borrowed, s.err = data, append(s.borrowed, buffer), cmp.Or(s.err, err)
 	return &input{data, &s.err}
 }
 
@@ -78,7 +79,7 @@ func (s *stripe) encoding(n *node) (dictionary, secondVersion bool) {
 
 func (s *stripe) integers(n *node, kind int64, signed bool) *runs {
 	r := &runs{input: *s.input(n, kind), signed: signed, next: nextIntegers1}
-	if _, secondVersion := s.encoding(n); secondVersion {
+	if _, r.secondVersion = s.encoding(n); r.secondVersion {
 		r.next = nextIntegers2
 	}
 	return r
@@ -210,6 +211,9 @@ func (s *stripe) strings(n *node) valueReader {
 	lengths.read(numbers)
 	entries := make([]vector.Span, max(len(numbers), 1))
 	text := data.take(layOut(entries, numbers, len(data.data)))
+	if len(entries) <= maxSharedEntries && slices.Contains(s.root.children, n) {
+		return s.coded(codes, &vector.Vector{Type: n.typ, Len: len(entries), Spans: entries, Data: slices.Clone(text)})
+	}
 	return func(out *vector.Vector, stored int) {
 		numbers, out.Data = codes.aligned(numbers, out, stored), text
 		for i, code := range numbers {
@@ -222,13 +226,42 @@ func (s *stripe) strings(n *node) valueReader {
 	}
 }
 
+// maxSharedEntries keeps a dictionary, which each stripe copies and each operator works through, smaller than a batch.
+const maxSharedEntries = vector.BatchSize / 2
+
+func (s *stripe) coded(codes *runs, dictionary *vector.Vector) valueReader {
+	var numbers []int64
+	var nulls []bool
+	return func(out *vector.Vector, stored int) {
+		numbers, nulls = codes.aligned(numbers, out, stored), append(nulls[:0], out.Nulls...)
+		narrow, largest := out.ResetCodes(out.Len, dictionary)[:len(numbers)], uint64(0)
+		for i, code := range numbers {
+			narrow[i], largest = int32(code), max(largest, uint64(code))
+		}
+		if largest >= uint64(dictionary.Len) {
+			clear(narrow)
+			codes.fail()
+		}
+		if stored < out.Len {
+			out.Nulls = nulls
+		}
+	}
+}
+
 func (s *stripe) decimals(n *node) valueReader {
 	data, scales := s.input(n, streamData), s.integers(n, streamSecondary, true)
 	var numbers []int64
 	return func(out *vector.Vector, stored int) {
-		numbers = scales.aligned(numbers, out, stored)
-		if out.Nulls == nil && !slices.ContainsFunc(numbers, func(scale int64) bool { return scale != int64(n.typ.Scale) }) &&
-			data.shortVarints(out.Ints) {
+		if scales.skipRepeats(int64(n.typ.Scale), stored) {
+			if data.shortVarints(out.Ints[:stored]) {
+				spread(out.Ints, stored, out.Nulls)
+				return
+			}
+			numbers = append(numbers[:0], slices.Repeat([]int64{int64(n.typ.Scale)}, out.Len)...)
+		} else {
+			numbers = scales.aligned(numbers, out, stored)
+		}
+		if !slices.ContainsFunc(numbers, func(scale int64) bool { return scale != int64(n.typ.Scale) }) && out.Nulls == nil && data.shortVarints(out.Ints) {
 			return
 		}
 		for i, scale := range numbers {
@@ -244,46 +277,6 @@ func (s *stripe) decimals(n *node) valueReader {
 			}
 		}
 	}
-}
-
-// shortVarints reads signed numbers of up to eight bytes without a branch for each byte. If one is longer, it reads nothing.
-func (in *input) shortVarints(out []int64) bool {
-	at := 0
-	for i := range out {
-		if at >= len(in.data) {
-			return false
-		}
-		word := binary.LittleEndian.Uint64(in.data[at : at+padding])
-		ends := ^word & 0x8080808080808080
-		if ends == 0 {
-			return false
-		}
-		word &= (ends ^ (ends - 1)) & 0x7f7f7f7f7f7f7f7f
-		word = word&0x007f007f007f007f | word&0x7f007f007f007f00>>1
-		word = word&0x00003fff00003fff | word&0x3fff00003fff0000>>2
-		out[i], at = unzigzag(int64(word&0x0fffffff|word>>32<<28)), at+bits.TrailingZeros64(ends)/8+1
-	}
-	in.take(at)
-	return true
-}
-
-func (in *input) wideVarint() types.Int128 {
-	if n, size := binary.Uvarint(in.data); size > 0 {
-		in.data = in.data[size:]
-		return types.Int128From(unzigzag(int64(n)))
-	}
-	var low, high uint64
-	for shift, b := 0, 0x80; b >= 0x80; shift += 7 {
-		if b = in.byte(); shift >= 128 {
-			in.fail()
-		} else if part := uint64(b & 0x7f); shift < 64 {
-			low, high = low|part<<shift, part>>(64-shift)
-		} else {
-			high |= part << (shift - 64)
-		}
-	}
-	sign := -(low & 1)
-	return types.Int128{Low: (low>>1 | high<<63) ^ sign, High: int64(high>>1 ^ sign)}
 }
 
 // timestamps are seconds since 2015 began in the writer's zone, and nanoseconds without their trailing zeros.

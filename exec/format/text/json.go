@@ -1,8 +1,9 @@
 package text
 
 import (
-	"bytes"
+	"encoding/binary"
 	"encoding/json"
+	"math/bits"
 	"strings"
 
 	"skep/exec/convert"
@@ -63,8 +64,8 @@ func (c *jsonCursor) quoted() []byte {
 		c.malformed("a string")
 		return nil
 	}
-	end := bytes.IndexByte(c.rest[1:], '"') + 1
-	if end > 0 && bytes.IndexByte(c.rest[:end], '\\') < 0 {
+	end := 1 + quoteOrBackslash(c.rest[1:])
+	if end < len(c.rest) && c.rest[end] == '"' {
 		text := c.rest[1:end]
 		c.rest = c.rest[end+1:]
 		return text
@@ -79,6 +80,22 @@ func (c *jsonCursor) quoted() []byte {
 	}
 	c.rest = c.rest[end+1:]
 	return []byte(text)
+}
+
+// quoteOrBackslash finds the first of either, or the end. Most strings are too short for bytes.IndexByte to pay.
+func quoteOrBackslash(text []byte) (at int) {
+	const ones, tops = 0x0101010101010101, 0x8080808080808080
+	for ; at+8 <= len(text); at += 8 {
+		word := binary.LittleEndian.Uint64(text[at:])
+		quotes, backslashes := word^'"'*ones, word^'\\'*ones
+		if found := ((quotes-ones)&^quotes | (backslashes-ones)&^backslashes) & tops; found != 0 {
+			return at + bits.TrailingZeros64(found)/8
+		}
+	}
+	for at < len(text) && text[at] != '"' && text[at] != '\\' {
+		at++
+	}
+	return at
 }
 
 func (c *jsonCursor) key() []byte {
@@ -100,11 +117,15 @@ func (c *jsonCursor) text() (text []byte, isNull bool) {
 			end = 0
 		}
 	default:
-		plainNumber := true
-		for ; end < len(c.rest) && c.rest[end] > ' ' && c.rest[end] != ',' && c.rest[end] != '}' && c.rest[end] != ']'; end++ {
-			plainNumber = plainNumber && (c.rest[end]-'0' <= 9 || c.rest[end] == '.')
+		rest := c.rest
+		for end = vector.Bit(first == '-' && len(rest) > 1 && rest[1]-'0' <= 9); end < len(rest) && (rest[end]-'0' <= 9 || rest[end] == '.'); {
+			end++
 		}
-		if !plainNumber && !isJSONWord(convert.View(c.rest[:end])) {
+		plain := end
+		for end < len(rest) && rest[end] != ',' && rest[end] > ' ' && rest[end] != '}' && rest[end] != ']' {
+			end++
+		}
+		if end > plain && !isJSONWord(convert.View(rest[:end])) {
 			end = 0
 		}
 	}
@@ -222,6 +243,8 @@ type objectReader struct {
 type expectedKey struct {
 	text  string
 	place int
+	// written is all from the end of the value before it to its colon.
+	written string
 }
 
 func (o *objectReader) add(name string, out *vector.Vector, read valueReader) {
@@ -253,9 +276,9 @@ func (o *objectReader) find(c *jsonCursor, key []byte, ordinal int) int {
 		}
 	}
 	if ordinal < len(o.expected) {
-		o.expected[ordinal] = expectedKey{string(key), place}
+		o.expected[ordinal] = expectedKey{text: string(key), place: place}
 	} else if ordinal == len(o.expected) {
-		o.expected = append(o.expected, expectedKey{string(key), place})
+		o.expected = append(o.expected, expectedKey{text: string(key), place: place})
 	}
 	return place
 }
@@ -263,9 +286,25 @@ func (o *objectReader) find(c *jsonCursor, key []byte, ordinal int) int {
 // readMembers begins after the opening brace. A member that is missing is NULL.
 func (o *objectReader) readMembers(c *jsonCursor, i int) {
 	clear(o.seen)
-	for ordinal := 0; c.more('}', ordinal == 0); ordinal++ {
+	for ordinal := 0; ; ordinal++ {
+		if ordinal < len(o.expected) {
+			next := &o.expected[ordinal]
+			if n := len(next.written); n > 0 && n <= len(c.rest) && string(c.rest[:n]) == next.written && next.place >= 0 && !o.seen[next.place] {
+				c.rest, o.seen[next.place] = c.rest[n:], true
+				o.readers[next.place](c, o.outs[next.place], i)
+				continue
+			}
+		}
+		before := c.rest
+		if !c.more('}', ordinal == 0) {
+			break
+		}
 		key := c.key()
-		switch place := o.find(c, key, ordinal); {
+		place := o.find(c, key, ordinal)
+		if c.err == nil && ordinal < len(o.expected) && o.expected[ordinal].written == "" {
+			o.expected[ordinal].written = string(before[:len(before)-len(c.rest)])
+		}
+		switch {
 		case place >= 0 && !o.seen[place]:
 			o.seen[place] = true
 			o.readers[place](c, o.outs[place], i)
