@@ -12,7 +12,7 @@ import (
 var sqlExample = regexp.MustCompile("(?s)```sql\n(.*?)```")
 
 func TestTheManualsExamplesRun(t *testing.T) {
-	for _, page := range []string{"sql.md", "access.md", "clients.md"} {
+	for _, page := range []string{"sql.md", "access.md", "clients.md", "history.md"} {
 		s := connect(t, newEngine(t), auth.Administrator, nil)
 		examples := sqlExample.FindAllStringSubmatch(string(must(os.ReadFile("../docs/"+page))), -1)
 		if len(examples) == 0 {

@@ -25,6 +25,7 @@ type settings struct {
 	readOnly         bool
 	notices          bool
 	reportProgress   bool
+	exportTypes      bool
 	printHeader      bool
 	queue            string
 
@@ -56,6 +57,7 @@ var knownSettings = []*setting{
 		func(s *settings) *time.Duration { return &s.idleTimeout }),
 	{name: "client_min_messages", initial: "notice", apply: setMessageLevel, summary: "warning or error silences notices"},
 	flag("default_transaction_read_only", false, "refuses writes", func(s *settings) *bool { return &s.readOnly }),
+	flag("export_types", false, "sends nested values as JSON, after a notice of their types", func(s *settings) *bool { return &s.exportTypes }),
 	flag("report_progress", false, "sends the progress of long statements as notices", func(s *settings) *bool { return &s.reportProgress }),
 	flag("column_cache", true, "reads through the cache of decoded columns", func(s *settings) *bool { return &s.columnCache }),
 	flag("plan_rewrites", true, "for tests: off skips every optional rule", func(s *settings) *bool { return &s.planRewrites }),

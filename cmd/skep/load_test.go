@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/encoding/unicode"
 )
@@ -152,6 +153,33 @@ func TestExportedResultsLoadBack(t *testing.T) {
 			t.Errorf("%s: %s rows came back as they were; %s", format, got, messages)
 		}
 	}
+}
+
+func TestExportsKeepNestedValues(t *testing.T) {
+	t.Parallel()
+	w := startWarehouse(t, t.TempDir())
+	w.sql(`CREATE TABLE t AS SELECT array(1.50, NULL) AS a, map(7, unhex('00ff')) AS m, named_struct('s', 'é"', 'd', DATE '2024-02-29', 'x', CAST('NaN' AS DOUBLE)) AS s,
+		CAST('2024-01-01 00:00:00+02' AS TIMESTAMP WITH LOCAL TIME ZONE) AS z UNION ALL SELECT NULL, NULL, NULL, NULL`)
+	const query = "SELECT * FROM t ORDER BY z DESC"
+	same(t, w.run("sql", "-S", "--format", "json", "-e", query),
+		`{"a":[1.50,null],"m":{"7":"\\x00ff"},"s":{"s":"é\"","d":"2024-02-29","x":"NaN"},"z":"2023-12-31T22:00:00+00"}`+"\n"+`{"a":null,"m":null,"s":null,"z":null}`)
+	content, _, _ := outcome(w.command("sql", "-S", "--format", "parquet", "-e", query))
+	w.run("load", "-t", "back", save(t, t.TempDir(), "result", content))
+	same(t, w.sql("DESCRIBE back; SELECT * FROM back ORDER BY z DESC"), w.sql("DESCRIBE t; "+query))
+}
+
+func TestArrowHasItsOwnTypes(t *testing.T) {
+	const query = "SET dialect = postgres; SELECT 1::smallint AS n, -1.5::decimal(30,2) AS price, 'é' AS note, ARRAY[true, NULL] AS flags, DATE '1969-12-31' AS day, NULL::timestamp AS at"
+	content, messages, _ := outcome(skep(t, "sql", "--data", t.TempDir(), "-S", "--format", "arrow", "-e", query))
+	file, err := ipc.NewFileReader(strings.NewReader(content))
+	if err != nil {
+		t.Fatal(err, messages)
+	}
+	var got []string
+	for _, column := range must(file.RecordBatch(0)).Columns() {
+		got = append(got, fmt.Sprint(column.DataType(), " ", column.ValueStr(0)))
+	}
+	same(t, strings.Join(got, "; "), "int16 1; decimal(30, 2) -1.5; utf8 é; list<item: bool, nullable> [true,null]; date32 1969-12-31; timestamp[us] (null)")
 }
 
 func TestLoadDump(t *testing.T) {

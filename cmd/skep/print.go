@@ -21,10 +21,11 @@ func (c *client) printResults(results *pgconn.MultiResultReader) (fetched int64,
 		result := results.ResultReader()
 		fields, line := result.FieldDescriptions(), []byte(nil)
 		if c.format != "" && len(fields) > 0 {
-			if c.exported++; c.exported > 1 && c.format == "parquet" {
-				return fetched, cmp.Or(results.Close(), errors.New("a Parquet file holds one result, but the script has a second"))
+			if c.exported++; c.exported > 1 && export.IsBinary(c.format) {
+				return fetched, cmp.Or(results.Close(), errors.New("a Parquet or Arrow file holds one result, but the script has a second"))
 			}
-			rows, err := export.Write(c.rows, c.format, result)
+			rows, err := export.Write(c.rows, c.format, result, c.exportTypes)
+			c.exportTypes = ""
 			if fetched += rows; err != nil {
 				return fetched, err
 			}

@@ -59,12 +59,13 @@ func TestS3(t *testing.T) {
 	w.says(1, "without keys", "sql", "-e", "SELECT * FROM read_csv('s3n://key:secret@lake/a.csv')")
 
 	// Larger than one part of an upload.
-	large := strings.Repeat("0123456789abcdef", 1<<20+1)
+	large := strings.Repeat("0123456789abcde\n", 1<<20+1)
 	w.put("/data/sub/large", large)
 	w.says(0, "Files Copied=1", "distcp", "/data", "s3://lake/copy")
 	if object := must(store.Client.GetObject(t.Context(), &s3.GetObjectInput{Bucket: new("lake"), Key: new("copy/sub/large")})); string(must(io.ReadAll(object.Body))) != large {
 		t.Error("the object differs from the file")
 	}
+	same(t, w.sql("CREATE EXTERNAL TABLE lines (s STRING) LOCATION 's3://lake/copy'; SELECT s, count(*) FROM lines GROUP BY s"), "0123456789abcde\t1048577")
 	w.says(0, "Files Skipped=1", "distcp", "-update", "s3://lake/copy", "/data")
 	w.says(0, "Files Copied=2\nFiles Skipped=0\nFiles Failed=0\nPaths Deleted=2", "distcp", "-update", "-delete", "s3://lake/sales", "s3://lake/copy")
 
@@ -73,7 +74,7 @@ func TestS3(t *testing.T) {
 	w.says(0, "Copied 0 new blocks", "backup", "s3://lake/backups", "--keep", "1", "--verify")
 	w.run("restore", "s3://lake/backups", "--data", data)
 	restored := startWarehouse(t, data, store.Environment...)
-	if restored.run("dfs", "-cat", "/data/sub/large") != large {
+	if restored.run("dfs", "-cat", "/data/sub/large")+"\n" != large {
 		t.Error("the restored file differs")
 	}
 	same(t, restored.sql("SELECT * FROM again ORDER BY n"), rows)

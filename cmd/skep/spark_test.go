@@ -30,7 +30,7 @@ func TestSpark(t *testing.T) {
 	w.sql("CREATE TABLE t (" + columns + "); INSERT INTO t " + rows + "; INSERT OVERWRITE DIRECTORY '" + exported + "/folder' STORED AS PARQUET SELECT * FROM t;" +
 		"CREATE EXTERNAL TABLE p PARTITIONED BY (day) STORED AS PARQUET LOCATION '" + exported + "/partitioned' AS SELECT * FROM t")
 	for _, format := range []string{"parquet", "arrow", "arrows"} {
-		content, _, _ := outcome(w.command("sql", "-S", "--format", format, "-e", "SELECT n, big, small, medium, wide, ratio, ok, note, day, moment FROM t"))
+		content, _, _ := outcome(w.command("sql", "-S", "--format", format, "-e", "SELECT * FROM t"))
 		save(t, folder, "exported/result."+format, content)
 	}
 	save(t, folder, "db.script", "CREATE MEMORY TABLE T(N INTEGER,S VARCHAR(9),D DATE)\nINSERT INTO T VALUES(-1,'\\u00e9','1970-01-03')\nINSERT INTO T VALUES(NULL,NULL,NULL)\n")

@@ -68,7 +68,7 @@ func (o *sqlOptions) run(command *cobra.Command) error {
 	if o.format != "" && !slices.Contains(export.Formats, o.format) {
 		return fmt.Errorf("--format takes %s, not %q", strings.Join(export.Formats, ", "), o.format)
 	}
-	if (o.format == "parquet" || strings.HasPrefix(o.format, "arrow")) && isTerminal(command.OutOrStdout()) {
+	if export.IsBinary(o.format) && isTerminal(command.OutOrStdout()) {
 		return fmt.Errorf("send it to a file, as in: skep sql --format %s -e '...' > result.%[1]s", o.format)
 	}
 	ctx := command.Context()
@@ -80,6 +80,11 @@ func (o *sqlOptions) run(command *cobra.Command) error {
 	c.silent = true
 	if err := o.prepareSession(ctx, c); err != nil {
 		return err
+	}
+	if o.format != "" && o.format != "csv" {
+		if err := c.runStatement(ctx, "SET export_types = on"); err != nil {
+			return err
+		}
 	}
 	c.silent, c.verbose, c.format = o.silent, o.verbose, o.format
 	switch {

@@ -9,6 +9,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -85,32 +86,67 @@ func (l Lister) matchChildren(folders []Entry, pattern string, isLast bool) (mat
 	return matches, nil
 }
 
+// objectReader asks for just the range that is read, until reads follow one another, as those of text do. It then keeps one
+// request going, since each costs tens of milliseconds.
 type objectReader struct {
 	ctx    context.Context
 	object bucket.Object
+
+	mu sync.Mutex
+	// rest, if it is set, is the object from next on. streak counts the reads that began where the one before ended.
+	rest   io.ReadCloser
+	next   int64
+	streak int
 }
 
-func (r objectReader) ReadAt(buffer []byte, offset int64) (n int, err error) {
-	const attempts = 3
+func (r *objectReader) ReadAt(buffer []byte, offset int64) (n int, err error) {
+	const attempts, longStreak = 3, 3
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.streak++; offset != r.next {
+		r.streak = 0
+		r.drop()
+	}
 	wanted := int(max(min(int64(len(buffer)), r.object.Size-offset), 0))
 	// The library tries a request again, but not a body that breaks off.
 	for attempt := 0; n < wanted && attempt < attempts; attempt++ {
-		var body io.ReadCloser
-		if body, err = bucket.Read(r.ctx, r.object, offset+int64(n), int64(wanted-n)); err != nil {
-			return n, err
+		if r.rest == nil {
+			length := int64(wanted - n)
+			if r.streak >= longStreak {
+				length = -1
+			}
+			if r.rest, err = bucket.Read(r.ctx, r.object, offset+int64(n), length); err != nil {
+				return n, err
+			}
 		}
 		var got int
-		got, err = io.ReadFull(body, buffer[n:wanted])
-		n += got
-		body.Close()
+		got, err = io.ReadFull(r.rest, buffer[n:wanted])
+		if n += got; err != nil || r.streak < longStreak {
+			r.drop()
+		}
 	}
-	if n == wanted && n < len(buffer) {
+	if r.next = offset + int64(n); n == wanted && n < len(buffer) {
 		err = io.EOF
+	} else if errors.Is(err, io.EOF) {
+		// It must not pass for the end of the file.
+		err = sqlerr.New(sqlerr.IOError, "%s ends before its size", r.object.Location)
 	}
 	return n, err
 }
 
-func (objectReader) Close() error { return nil }
+func (r *objectReader) drop() {
+	if r.rest != nil {
+		r.rest.Close()
+		r.rest = nil
+	}
+}
+
+func (r *objectReader) Close() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.drop()
+	return nil
+}
 
 // exportObjects gives every new object a name of its own, since S3 has no way to claim one, and takes them back after a failure.
 func (s *Store) exportObjects(ctx context.Context, folder string, added []files.Ref, replaced []Entry) error {

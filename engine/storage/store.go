@@ -37,7 +37,7 @@ type diskFile struct {
 // Open reads a file that a Lister found.
 func (s *Store) Open(ctx context.Context, file files.Ref) (files.Reader, error) {
 	if bucket.Is(file.Path) {
-		return objectReader{ctx, objectOf(file)}, nil
+		return &objectReader{ctx: ctx, object: objectOf(file)}, nil
 	}
 	if !OnDisk(file.Path) {
 		reader, err := s.client.Open(ctx, file.Path, file.Locator)

@@ -133,6 +133,8 @@ type CheckedField struct {
 	Guessed bool `cbor:"6,keyasint,omitempty"`
 	// Rounds lets a decimal have more fractional digits than its type.
 	Rounds bool `cbor:"7,keyasint,omitempty"`
+	// Currency is a symbol that numbers may have.
+	Currency string `cbor:"9,keyasint,omitempty"`
 	// Serials is 1900 or 1904 if a number in a column of dates counts days as a spreadsheet does, from that year.
 	Serials int `cbor:"8,keyasint,omitempty"`
 }

@@ -36,18 +36,29 @@ func arrowType(t types.Type) arrow.DataType {
 		return &arrow.Decimal128Type{Precision: int32(t.Precision), Scale: int32(t.Scale)}
 	case t.Kind == types.KindArray:
 		return arrow.ListOf(arrowType(t.Element()))
+	case t.Kind == types.KindMap:
+		return arrow.MapOf(arrowType(t.Key()), arrowType(t.Element()))
+	case t.Kind == types.KindStruct:
+		return arrow.StructOf(arrowFields(t.Fields)...)
 	case arrowTypes[t.Kind] != nil:
 		return arrowTypes[t.Kind]
 	}
 	return arrow.BinaryTypes.String
 }
 
-func newArrowWriter(out io.Writer, columns []files.Column, asStream bool) (_ *arrowWriter, err error) {
-	fields := make([]arrow.Field, len(columns))
-	for i, column := range columns {
-		fields[i] = arrow.Field{Name: column.Name, Type: arrowType(column.Type), Nullable: true}
+func arrowFields(fields []types.Field) (converted []arrow.Field) {
+	for _, field := range fields {
+		converted = append(converted, arrow.Field{Name: field.Name, Type: arrowType(field.Type), Nullable: true})
 	}
-	schema := arrow.NewSchema(fields, nil)
+	return converted
+}
+
+func newArrowWriter(out io.Writer, columns []files.Column, asStream bool) (_ *arrowWriter, err error) {
+	fields := make([]types.Field, len(columns))
+	for i, column := range columns {
+		fields[i] = types.Field{Name: column.Name, Type: column.Type}
+	}
+	schema := arrow.NewSchema(arrowFields(fields), nil)
 	w := &arrowWriter{builder: array.NewRecordBuilder(memory.DefaultAllocator, schema)}
 	if asStream {
 		w.out = ipc.NewWriter(out, ipc.WithSchema(schema))
@@ -87,6 +98,17 @@ func appendArrow(to array.Builder, v *vector.Vector, i int) {
 		to.Append(v.Bytes(i))
 	case *array.StringBuilder:
 		to.BinaryBuilder.Append(v.Bytes(i))
+	case *array.StructBuilder:
+		to.Append(true)
+		for f, child := range v.Children {
+			appendArrow(to.FieldBuilder(f), child, i)
+		}
+	case *array.MapBuilder:
+		to.Append(true)
+		for n := range int(v.Spans[i].Len) {
+			appendArrow(to.KeyBuilder(), v.Children[0], int(v.Spans[i].Start)+n)
+			appendArrow(to.ItemBuilder(), v.Children[1], int(v.Spans[i].Start)+n)
+		}
 	case *array.ListBuilder:
 		to.Append(true)
 		for n := range int(v.Spans[i].Len) {

@@ -3,8 +3,11 @@ package export
 
 import (
 	"bytes"
+	"cmp"
+	"encoding/json"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -20,17 +23,28 @@ import (
 // Formats lists what Write takes.
 var Formats = []string{"csv", "json", "parquet", "arrow", "arrows"}
 
-// Write copies a result, and counts its rows.
-func Write(out io.Writer, format string, result *pgconn.ResultReader) (rows int64, err error) {
+// IsBinary reports whether a format is unfit for a terminal, and holds only one result.
+func IsBinary(format string) bool { return format == "parquet" || strings.HasPrefix(format, "arrow") }
+
+// Write copies a result, and counts its rows. exportTypes is the notice that the setting of that name sent before it, or "".
+func Write(out io.Writer, format string, result *pgconn.ResultReader, exportTypes string) (rows int64, err error) {
 	if format == "csv" {
 		return writeCSV(out, result)
 	}
 	var columns []files.Column
 	var parsers []convert.Parser
 	batch := &vector.Batch{}
-	for _, field := range result.FieldDescriptions() {
-		t := typeOf(field)
-		columns, parsers = append(columns, files.Column{Name: field.Name, Type: t}), append(parsers, convert.Rules{}.Parser(t))
+	var sentAsJSON map[int]types.Type
+	if err := json.Unmarshal([]byte(cmp.Or(exportTypes, "{}")), &sentAsJSON); err != nil {
+		return 0, err
+	}
+	for i, field := range result.FieldDescriptions() {
+		t, isJSON := sentAsJSON[i]
+		parse := text.JSONParser
+		if !isJSON {
+			t, parse = typeOf(field), convert.Rules{}.Parser
+		}
+		columns, parsers = append(columns, files.Column{Name: field.Name, Type: t}), append(parsers, parse(t))
 		batch.Columns = append(batch.Columns, vector.New(t))
 	}
 	var w interface {

@@ -70,6 +70,7 @@ func Run[Report, Plan, Split any](ctx context.Context, cluster mrruntime.Cluster
 		stage.Tasks = append(stage.Tasks, mrruntime.TaskSpec{Split: codec.Encode(split)})
 	}
 	result, err := job.Wait(job.Add(stage))
+	err = cmp.Or(err, job.Seal())
 	reports := make([]Report, len(result.Reports))
 	for i := 0; i < len(reports) && err == nil; i++ {
 		reports[i], err = codec.Decode[Report](result.Reports[i])

@@ -34,12 +34,11 @@ def check(name, frame, columns):
         sys.exit(f"{name} has {cells(frame)}, and not {cells(rows)}")
 
 
-flat = [c for c in rows.columns if c not in ("items", "pairs", "point")]
 check("the folder", spark.read.parquet("exported/folder"), rows.columns)
 check("the partitions", spark.read.parquet("exported/partitioned"), rows.columns)
-check("the Parquet result", spark.read.parquet("exported/result.parquet"), flat)
+check("the Parquet result", spark.read.parquet("exported/result.parquet"), rows.columns)
 for name, reader in {"arrow": pyarrow.ipc.open_file, "arrows": pyarrow.ipc.open_stream}.items():
-    check(name, spark.createDataFrame(reader("exported/result." + name).read_all()), flat)
+    check(name, spark.createDataFrame(reader("exported/result." + name).read_all()), rows.columns)
 
 java = spark.sparkContext._jvm
 records = java.org.apache.avro.file.DataFileReader(java.java.io.File(glob.glob("exported/*.avro")[0]), java.org.apache.avro.generic.GenericDatumReader())

@@ -9,7 +9,6 @@ import (
 	"hash/crc32"
 	"io"
 
-	"skep/exec/calendar"
 	"skep/exec/format/block"
 	"skep/exec/vector"
 	"skep/sql/sqlerr"
@@ -134,8 +133,7 @@ func Open(r io.ReaderAt, size int64) (*File, error) {
 	if f.firstBlock, f.decompress = s.offset(), codecs[metadata["avro.codec"]]; f.decompress == nil {
 		return nil, sqlerr.Unsupported("the Avro codec " + metadata["avro.codec"])
 	}
-	f.julian, _ = calendar.SparkCountedJulian(metadata)
-	f.julian = f.julian || metadata["writer.proleptic"] == "false"
+	f.julian = countedJulian(metadata)
 	if f.row, err = (compiler{}).compile([]byte(metadata["avro.schema"]), 0); err == nil && f.row.typ.Kind != types.KindStruct {
 		err = sqlerr.Unsupported("an Avro file whose values are not records")
 	}
@@ -225,15 +223,4 @@ func (f *File) Read(start, end int64, columns []int, emit func(*vector.Batch) er
 		}
 	}
 	return err
-}
-
-// leaveJulian spares timestamps without a zone, which came after the change of calendar.
-func leaveJulian(v *vector.Vector) {
-	for _, child := range v.Children {
-		leaveJulian(child)
-	}
-	convert := map[types.Kind]func(int64) int64{types.KindDate: calendar.FromJulian, types.KindTimestampTZ: calendar.TimestampFromJulian}[v.Type.Kind]
-	for i := 0; convert != nil && i < v.Len; i++ {
-		v.Ints[i] = convert(v.Ints[i])
-	}
 }

@@ -4,6 +4,7 @@ package cell
 import (
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 	"golang.org/x/text/width"
@@ -65,6 +66,20 @@ func plainNumber(text string, decimalComma bool) (string, bool) {
 	}
 	_, valid := convert.ParseFloat(whole+rest, 64)
 	return sign + whole + rest, valid && strings.Trim(whole, "0123456789") == ""
+}
+
+// cutCurrency takes the symbol of a currency from before or after a number's digits.
+func cutCurrency(text string) (bare, symbol string) {
+	at := strings.IndexFunc(text, func(c rune) bool { return unicode.Is(unicode.Sc, c) })
+	if at < 0 {
+		return text, ""
+	}
+	_, size := utf8.DecodeRuneInString(text[at:])
+	before, after := strings.TrimSpace(text[:at]), strings.TrimSpace(text[at+size:])
+	if strings.Trim(before, "(-−+") != "" && strings.Trim(after, ")-") != "" {
+		return text, ""
+	}
+	return before + after, text[at : at+size]
 }
 
 // Parser reads a field's values, which have been trimmed. It returns nil for a type that has no text form.
@@ -137,6 +152,9 @@ func numberParser(field files.CheckedField, usual convert.Parser) convert.Parser
 	return func(out *vector.Vector, i int, text string) bool {
 		if (!field.DecimalComma || strings.IndexByte(text, '.') < 0) && store(out, i, text) {
 			return true
+		}
+		if bare, currency := cutCurrency(text); currency == field.Currency {
+			text = bare
 		}
 		plain, ok := plainNumber(text, field.DecimalComma)
 		return ok && store(out, i, plain)

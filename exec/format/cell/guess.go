@@ -1,12 +1,12 @@
 package cell
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 
 	"skep/exec/calendar"
 	"skep/exec/convert"
-	"skep/exec/vector"
 	"skep/sql/types"
 )
 
@@ -44,10 +44,11 @@ type Guess struct {
 
 	numbers         tally
 	whole, fraction [2]int
-	// scientific counts the numbers with exponents. floating is set by NaN and infinity, and inexact by a number that no float keeps.
-	scientific                int
-	floating, inexact, isCode bool
-	serials                   serials
+	hasFraction     [2]bool
+	// floating is set by NaN and infinity, and inexact by a number that no float keeps.
+	scientific, floating, inexact, isCode bool
+	currency                              string
+	serials                               serials
 
 	times             tally
 	hasClock, hasZone bool
@@ -71,6 +72,7 @@ func (g *Guess) Observe(text string) {
 
 func (g *Guess) observeNumber(text string) (isNumber bool) {
 	var spelled [2]string
+	var currency string
 	bare := strings.TrimLeft(text, "-")
 	switch {
 	case isDigits(bare) && len(text)-len(bare) < 2:
@@ -81,10 +83,17 @@ func (g *Guess) observeNumber(text string) (isNumber bool) {
 		g.floating = true
 		return true
 	default:
+		text, currency = cutCurrency(text)
 		for way := range spelled {
 			if plain, ok := plainNumber(text, way == otherWay); ok && (way == usualWay || !g.NumbersOnly) {
 				spelled[way] = plain
 			}
+		}
+	}
+	if currency != "" && spelled != [2]string{} {
+		// Amounts in two currencies are not one kind of number.
+		if g.currency = cmp.Or(g.currency, strings.Clone(currency)); g.currency != currency {
+			return false
 		}
 	}
 	for way, plain := range spelled {
@@ -106,10 +115,11 @@ func (g *Guess) measure(way int, plain string) {
 	if scientific {
 		shift, _ := strconv.ParseInt(exponent, 10, 16) // it gives the nearest that fits
 		before, after = before+int(shift), len(strings.TrimRight(fraction, "0"))-int(shift)
-		g.scientific += vector.Bit(way == usualWay || g.scientific < g.numbers.fits[way])
 	}
 	g.whole[way], g.fraction[way] = max(g.whole[way], before), max(g.fraction[way], after)
-	g.inexact = g.inexact || !floatKeeps(plain)
+	g.scientific, g.inexact = g.scientific || scientific, g.inexact || !floatKeeps(plain)
+	// pandas writes a column of whole numbers as 12.0 if it has a NULL.
+	g.hasFraction[way] = g.hasFraction[way] || after > 0 && (fraction != "0" || scientific)
 	isCode := len(whole) > 1 && whole[0] == '0' ||
 		!hasPoint && (len(whole) > longestInteger || plain[0] == '+' && len(whole) > 6 || isDigits(exponent))
 	g.isCode = g.isCode || isCode && !g.NumbersOnly
@@ -172,10 +182,10 @@ func (g *Guess) Type(decimalComma bool) types.Type {
 	case max(g.times.fits[usualWay], g.times.fits[otherWay]) == g.values:
 		return types.Date
 	case g.numbers.fits[way] < g.values || g.isCode:
-	case !g.inexact && (g.floating || scale > longestFraction || g.scientific == g.values || g.scientific > 0 && digits > types.MaxNarrowPrecision):
+	case !g.inexact && (g.floating || scale > longestFraction || g.scientific && digits > types.MaxNarrowPrecision):
 		return types.Double
 	case g.floating:
-	case scale == 0 && digits <= types.MaxNarrowPrecision:
+	case !g.hasFraction[way] && g.whole[way] <= types.MaxNarrowPrecision:
 		return types.BigInt
 	case digits <= longestInteger:
 		return types.Decimal(types.MaxNarrowPrecision, scale)
@@ -205,6 +215,9 @@ func (g *Guess) DecimalComma() Leaning { return g.numbers.leaning() }
 
 // DayFirst is what the values say of their dates.
 func (g *Guess) DayFirst() Leaning { return g.times.leaning() }
+
+// Currency is the symbol that the numbers have, or "".
+func (g *Guess) Currency() string { return g.currency }
 
 // IsTyped reports whether the values are all of one type that is not text.
 func (g *Guess) IsTyped() bool { return g.Type(g.DecimalComma().Other).Kind != types.KindString }

@@ -124,6 +124,10 @@ func (s *sniffer) settle(columns []*column, first *file) error {
 		if declared, ok := s.declared(c.name); ok {
 			c.field.Name, c.field.Guessed, c.field.Rounds = declared.Name, false, s.Round
 		}
+		if symbol := c.shape.Currency(); symbol != "" && c.field.Type.IsNumeric() {
+			c.field.Currency = symbol
+			first.note("the symbol %s is left out of the numbers in column %s", symbol, c.field.Name)
+		}
 		if err := s.settleSerials(c, first); err != nil {
 			return err
 		}

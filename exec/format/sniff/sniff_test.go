@@ -64,12 +64,14 @@ func TestGuesses(t *testing.T) {
 		"1,2\n3,4":                           "column1:bigint column2:bigint / 1 2 / 3 4",
 		"1,,\n2,x,y":                         "column1:bigint column2:string column3:string / 1 NULL NULL / 2 x y",
 		"a,a,\n1,2,3":                        "a:bigint a_2:bigint column3:bigint / 1 2 3",
-		"phone,code,x\n+441234567,12E5,1e-3": "phone:string code:string x:double / +441234567 12E5 0.001",
+		"phone,code,x\n+441234567,12E5,1e-3": "phone:string code:string x:decimal(18,3) / +441234567 12E5 0.001",
 		"a,b\n1234567890123456.78,7\n1.5E+3,2.5e1":                 "a:decimal(38,2) b:bigint / 1234567890123456.78 7 / 1500.00 25",
 		"a,b\n0.12345678901234567891,0.30000000000000004\nNaN,1.5": "a:string b:double / 0.12345678901234567891 0.30000000000000004 / NaN 1.5",
-		"salary,per_day\n45292,45292":                              "salary:bigint per_day:bigint / 45292 45292",
-		"ok,mixed\nTRUE,1\nfalse,2\ntrue,many":                     "ok:boolean mixed:string / t 1 / f 2 / t many",
-		"note\n a \n\"\"\nNULL":                                    "note:string /  a  /  / NULL",
+		"a;b;c;d\n-$1,234.50;1,5 €;$1;12.0\n($2);€3;€1;":           "a:decimal(18,2) b:decimal(18,1) c:string d:bigint / -1234.50 1.5 $1 12 / -2.00 3.0 €1 NULL",
+		"x\n6.02e23\n1e-3":                     "x:double / 6.02e+23 / 0.001",
+		"salary,per_day\n45292,45292":          "salary:bigint per_day:bigint / 45292 45292",
+		"ok,mixed\nTRUE,1\nfalse,2\ntrue,many": "ok:boolean mixed:string / t 1 / f 2 / t many",
+		"note\n a \n\"\"\nNULL":                "note:string /  a  /  / NULL",
 	} {
 		if got, err := read(content, Options{}); err != nil || got != want {
 			t.Errorf("%q: got %q, %v", content, got, err)
