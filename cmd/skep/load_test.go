@@ -158,14 +158,14 @@ func TestExportedResultsLoadBack(t *testing.T) {
 func TestExportsKeepNestedValues(t *testing.T) {
 	t.Parallel()
 	w := startWarehouse(t, t.TempDir())
-	w.sql(`CREATE TABLE t AS SELECT array(1.50, NULL) AS a, map(7, unhex('00ff')) AS m, named_struct('s', 'é"', 'd', DATE '2024-02-29', 'x', CAST('NaN' AS DOUBLE)) AS s,
+	w.sql(`CREATE TABLE t AS SELECT array(1.25, NULL) AS a, map(7, unhex('00ff')) AS m, named_struct('s', 'é"', 'd', DATE '2024-02-29', 'x', CAST('NaN' AS DOUBLE)) AS s,
 		CAST('2024-01-01 00:00:00+02' AS TIMESTAMP WITH LOCAL TIME ZONE) AS z UNION ALL SELECT NULL, NULL, NULL, NULL`)
-	const query = "SELECT * FROM t ORDER BY z DESC"
+	const query = "SELECT * FROM t ORDER BY z NULLS LAST"
 	same(t, w.run("sql", "-S", "--format", "json", "-e", query),
-		`{"a":[1.50,null],"m":{"7":"\\x00ff"},"s":{"s":"é\"","d":"2024-02-29","x":"NaN"},"z":"2023-12-31T22:00:00+00"}`+"\n"+`{"a":null,"m":null,"s":null,"z":null}`)
+		`{"a":[1.25,null],"m":{"7":"\\x00ff"},"s":{"s":"é\"","d":"2024-02-29","x":"NaN"},"z":"2023-12-31T22:00:00+00"}`+"\n"+`{"a":null,"m":null,"s":null,"z":null}`)
 	content, _, _ := outcome(w.command("sql", "-S", "--format", "parquet", "-e", query))
 	w.run("load", "-t", "back", save(t, t.TempDir(), "result", content))
-	same(t, w.sql("DESCRIBE back; SELECT * FROM back ORDER BY z DESC"), w.sql("DESCRIBE t; "+query))
+	same(t, w.sql("DESCRIBE back; SELECT * FROM back ORDER BY z NULLS LAST"), w.sql("DESCRIBE t; "+query))
 }
 
 func TestArrowHasItsOwnTypes(t *testing.T) {

@@ -43,7 +43,9 @@ func S3(t testing.TB) Store {
 		}
 		return nil
 	})
-	return Store{client, []string{
+	// SeaweedFS fails some writes while it makes new volumes.
+	return Store{s3.New(client.Options(), func(options *s3.Options) { options.Retryer, options.RetryMaxAttempts = nil, 10 }), []string{
+		"AWS_MAX_ATTEMPTS=10",
 		"AWS_ENDPOINT_URL_S3=" + endpoint, "AWS_ACCESS_KEY_ID=" + key, "AWS_SECRET_ACCESS_KEY=" + secret, "AWS_SESSION_TOKEN=", "AWS_PROFILE=", "AWS_REGION=us-east-1",
 		"AWS_EC2_METADATA_DISABLED=true", "AWS_CONFIG_FILE=" + os.DevNull, "AWS_SHARED_CREDENTIALS_FILE=" + os.DevNull,
 	}}
