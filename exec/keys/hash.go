@@ -37,9 +37,8 @@ func Hash(out []uint64, columns []*vector.Vector, rows int) []uint64 {
 		case column.Dict != nil && column.Dict.Len < rows/2:
 			mixCodes(out, column)
 		case column.Type.Layout() == types.LayoutBytes:
-			if column.Flatten(); len(column.Data) > cachedBytes {
-				touch(column, vector.AllRows(rows), vector.AllRows(rows))
-			}
+			column.Flatten()
+			column.Warm()
 			mixBytes(out, column.Spans, column.Data, column.Nulls)
 		default:
 			for i := range out {
@@ -86,10 +85,10 @@ func mixCodes(hashes []uint64, column *vector.Vector) {
 	}
 }
 
-// touch reads the start of the strings that some rows stand for, so that the reads overlap.
+// warmStored is Warm for the stored strings that some rows will be compared with.
 //
 //go:noinline
-func touch(stored *vector.Vector, rows, ids []int32) (sum byte) {
+func warmStored(stored *vector.Vector, rows, ids []int32) (sum byte) {
 	for _, row := range rows {
 		sum += stored.Data[min(int(stored.Spans[ids[row]].Start), len(stored.Data)-1)]
 	}
@@ -134,7 +133,7 @@ func splitEqual(rows, unequal []int32, values, stored *vector.Vector, ids []int3
 	plain := values.Highs == nil && stored.Highs == nil
 	layout := values.Type.Layout()
 	if values.Flatten(); len(stored.Data) > cachedBytes {
-		touch(stored, rows, ids)
+		warmStored(stored, rows, ids)
 	}
 	for _, row := range rows {
 		var equal bool

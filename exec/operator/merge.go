@@ -69,6 +69,9 @@ func emitInOrder(task *Task, all *vector.Batch, rows []int32, emit Emit) error {
 	out := vector.NewBatch(all.Types())
 	return task.InParts(len(rows), func(from, to int) error {
 		out.Gather(all, rows[from:to])
+		for _, column := range out.Columns {
+			column.Warm()
+		}
 		return emit(out)
 	})
 }

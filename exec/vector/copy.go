@@ -199,6 +199,9 @@ func (v *Vector) appendPicked(source *Vector, rows []int32, from, n int) {
 	case types.LayoutBytes:
 		source.Flatten()
 		pick(v.Spans[first:], source.Spans, rows, from)
+		if rows != nil || source.Dict != nil {
+			(&Vector{Spans: v.Spans[first:], Data: source.Data}).Warm()
+		}
 		v.adoptBytes(v.Spans[first:], source.Data)
 	case types.LayoutList:
 		pick(v.Spans[first:], source.Spans, rows, from)

@@ -127,6 +127,20 @@ func (v *Vector) Flatten() {
 	GatherSlice(v.Spans, v.Dict.Spans, v.Codes)
 }
 
+// Warm reads the ends of strings that are strewn over much memory. With no branch between them these reads overlap, where
+// those of the code that uses the strings would wait for each other.
+//
+//go:noinline
+func (v *Vector) Warm() (sum byte) {
+	const cachedBytes = 512 << 10
+	if last := uint32(len(v.Data) - 1); len(v.Data) > cachedBytes {
+		for _, span := range v.Spans {
+			sum += v.Data[min(span.Start, last)] + v.Data[min(span.Start+span.Len, last)]
+		}
+	}
+	return sum
+}
+
 // IsNull reports whether row i is NULL.
 func (v *Vector) IsNull(i int) bool { return v.Nulls != nil && v.Nulls[i] }
 

@@ -87,7 +87,9 @@ func Start(ctx context.Context, options Options) (*Node, error) {
 		return nil, err
 	}
 	options.Logger = cmp.Or(options.Logger, slog.Default())
-	n := &Node{options: options, RPC: rpc.Isolated(), Budget: memory.NewBudget(int64(cmp.Or(options.Config.Memory, config.DefaultMemory())))}
+	// The last quarter is for garbage and for the buffers that nobody counts.
+	counted := int64(cmp.Or(options.Config.Memory, config.DefaultMemory())) / 4 * 3
+	n := &Node{options: options, RPC: rpc.Isolated(), Budget: memory.NewBudget(counted)}
 	n.life, n.stop = context.WithCancel(context.WithoutCancel(ctx))
 	if err := n.start(ctx); err != nil {
 		return nil, errors.Join(err, n.Close())
