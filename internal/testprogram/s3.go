@@ -33,9 +33,10 @@ func S3(t testing.TB) Store {
 		args = append(args, "-"+part+".port="+ports[2*i], "-"+part+".port.grpc="+ports[2*i+1])
 	}
 	endpoint := "http://127.0.0.1:" + ports[0]
-	client := s3.New(s3.Options{
+	options := s3.Options{
 		BaseEndpoint: &endpoint, UsePathStyle: true, Region: "us-east-1", RetryMaxAttempts: 1, Credentials: credentials.NewStaticCredentialsProvider(key, secret, ""),
-	})
+	}
+	client := s3.New(options)
 	h.serve(h.command(weed, args...), os.Kill, func() error {
 		_, made := client.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: new("lake")})
 		if _, err := client.PutObject(t.Context(), &s3.PutObjectInput{Bucket: new("lake"), Key: new("ready"), Body: strings.NewReader("yes")}); err != nil {
@@ -44,7 +45,8 @@ func S3(t testing.TB) Store {
 		return nil
 	})
 	// SeaweedFS fails some writes while it makes new volumes.
-	return Store{s3.New(client.Options(), func(options *s3.Options) { options.Retryer, options.RetryMaxAttempts = nil, 10 }), []string{
+	options.RetryMaxAttempts = 10
+	return Store{s3.New(options), []string{
 		"AWS_MAX_ATTEMPTS=10",
 		"AWS_ENDPOINT_URL_S3=" + endpoint, "AWS_ACCESS_KEY_ID=" + key, "AWS_SECRET_ACCESS_KEY=" + secret, "AWS_SESSION_TOKEN=", "AWS_PROFILE=", "AWS_REGION=us-east-1",
 		"AWS_EC2_METADATA_DISABLED=true", "AWS_CONFIG_FILE=" + os.DevNull, "AWS_SHARED_CREDENTIALS_FILE=" + os.DevNull,

@@ -114,7 +114,8 @@ func (db scriptDatabase) create(ctx context.Context, kind, table, body string) e
 		name, spelled := strings.Trim(parts[1], `"`), scriptTypes[parts[2]]
 		if spelled == "" {
 			return fmt.Errorf("column %s of %s has the type %s, which is not read", name, table, parts[2])
-		} else if spelled == "decimal" {
+		}
+		if spelled == "decimal" {
 			spelled += cmp.Or(parts[3], "(38,10)")
 		}
 		if columns = append(columns, db.quote(name)+" "+spelled); strings.HasSuffix(item, "PRIMARY KEY") {

@@ -104,7 +104,7 @@ func (r *run) job(args []string) error {
 		return nil
 	}
 	r.saved, r.options = &job, maps.Clone(job.Options)
-	if err := cmp.Or(r.add(c.rest), r.options.check(job.Tool)); err != nil {
+	if err := cmp.Or(r.add(c.rest), r.check(job.Tool)); err != nil {
 		return err
 	}
 	return r.runTool(job.Tool)
