@@ -1,13 +1,17 @@
 package engine
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"strconv"
+	"sync"
 	"testing"
 	"time"
 
 	"skep/internal/auth"
+	"skep/internal/rpc"
 )
 
 func tidyAt(t *testing.T, e *Engine, now time.Time) {
@@ -130,5 +134,28 @@ func TestCompactionFailsNoWrite(t *testing.T) {
 			s.expect("SELECT count(*), sum(n) FROM t", want)
 			reader.expect("SELECT count(*), sum(n) FROM t", "12\t66")
 		}
+	}
+}
+
+func TestWritersAndReadersOutrunUpkeep(t *testing.T) {
+	t.Parallel()
+	e := newEngine(t)
+	s := connect(t, e, auth.Administrator, noCache)
+	s.run("CREATE TABLE t (n INT, amount INT) TBLPROPERTIES ('history.days' = '0'); INSERT INTO t VALUES (0, 0)")
+	ctx, stop := context.WithCancel(t.Context())
+	var upkeep sync.WaitGroup
+	defer upkeep.Wait()
+	defer stop()
+	upkeep.Go(func() {
+		for rpc.Pause(ctx, time.Millisecond) == nil {
+			if err := errors.Join(e.tidy(t.Context(), time.Now(), mergedBytes), e.config.FS.UpkeepOnce(t.Context())); err != nil {
+				t.Error(err)
+			}
+		}
+	})
+	for n := 1; n <= 120; n++ {
+		// A transaction block is not tried again, so any conflict would show.
+		s.run(fmt.Sprintf("BEGIN; INSERT INTO t VALUES (%d, 1); UPDATE t SET amount = amount - 1 WHERE n = %d; COMMIT", n, n/2))
+		s.expect("SELECT count(*), count(DISTINCT n), sum(amount) FROM t", fmt.Sprintf("%d\t%[1]d\t0", n+1))
 	}
 }
