@@ -2,7 +2,9 @@ package translate
 
 import (
 	"errors"
+	"math/rand/v2"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -52,4 +54,25 @@ func FuzzScript(f *testing.F) {
 			t.Errorf("the error has no line: %v", err)
 		}
 	})
+}
+
+// A script with some of its words swapped is translated or refused, and nothing panics.
+func TestScrambledScripts(t *testing.T) {
+	cases, err := os.ReadFile("../../cmd/skep/testdata/pig.txt")
+	if err != nil {
+		t.Fatal(err)
+	}
+	token, random := regexp.MustCompile(`'[^']*'|[\w$:]+|\S`), rand.New(rand.NewPCG(7, 8))
+	for c := range strings.SplitSeq(string(cases), "\n\n") {
+		script, _, _ := strings.Cut(c, "\n--\n")
+		for range 100 {
+			words := token.FindAllString(strings.ReplaceAll(script, "==", "eq"), -1)
+			for range 1 + random.IntN(2) {
+				words[random.IntN(len(words))] = words[random.IntN(len(words))]
+			}
+			if _, err := translated(strings.Join(words, " ")); err != nil && !strings.HasPrefix(err.Error(), "line ") {
+				t.Errorf("the error has no line: %v", err)
+			}
+		}
+	}
 }
