@@ -45,8 +45,11 @@ func startGroup() (g *group, err error) {
 
 func (g *group) id() int { return g.guard.Process.Pid }
 
+// kill spares the guard its search of every process, and so misses those that have left the group.
+func (g *group) kill() { _ = syscall.Kill(-g.id(), syscall.SIGKILL) }
+
 func (g *group) end() {
 	g.lifeline.Close()
-	defer time.AfterFunc(guardPatience, func() { _ = syscall.Kill(-g.id(), syscall.SIGKILL) }).Stop()
+	defer time.AfterFunc(guardPatience, g.kill).Stop()
 	_ = g.guard.Wait() // It kills itself.
 }

@@ -81,7 +81,8 @@ func (f *Folder) Run(ctx context.Context, command Command) error {
 	return process.Wait()
 }
 
-// Start starts a program in the folder. When it exits, ctx ends or this process dies, all that it has started is killed.
+// Start starts a program in the folder. When it exits, its process group is killed. When it fails, ctx ends or this
+// process dies, so is what has left the group.
 func (f *Folder) Start(ctx context.Context, command Command) (*Process, error) {
 	command.Name = cmp.Or(command.Name, strings.Join(command.Args, " "))
 	var ours, theirs [3]*os.File
@@ -196,8 +197,11 @@ func (p *Process) supervise(ctx context.Context, command Command, child *exec.Cm
 	if command.Timeout > 0 {
 		defer time.AfterFunc(command.Timeout, func() { p.stop(fmt.Errorf("%w: %s took more than %v", ErrTimeout, command.Name, command.Timeout)) }).Stop()
 	}
+	var succeeded atomic.Bool
 	end := sync.OnceFunc(func() {
-		_ = child.Process.Kill() // It may have ended.
+		if _ = child.Process.Kill(); succeeded.Load() {
+			group.kill()
+		}
 		group.end()
 		p.over.Store(true)
 		for _, pipe := range pipes[1:] {
@@ -212,6 +216,7 @@ func (p *Process) supervise(ctx context.Context, command Command, child *exec.Cm
 	if exit == nil && command.AwaitOutput {
 		stdout.Wait()
 	}
+	succeeded.Store(exit == nil && ctx.Err() == nil)
 	end()
 	stdout.Wait()
 	stderr.Wait()
