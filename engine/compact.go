@@ -1,11 +1,8 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"math"
-	"slices"
 	"time"
 
 	"skep/dfs"
@@ -95,43 +92,49 @@ func (x *execution) mergeOnce(ctx context.Context, untidy metastore.Untidy, limi
 	if table == nil || table.ID != untidy.Table.ID {
 		return false, err
 	}
-	small, err := x.mergeableFiles(table, untidy.Partition)
+	runs, err := x.mergeableRuns(table, untidy.Partition)
 	if err != nil {
 		return false, err
 	}
-	if chosen := worthMerging(small, limit); chosen != nil {
+	if chosen := worthMerging(runs, limit); chosen != nil {
 		return true, x.merge(ctx, table, untidy.Partition, chosen)
 	}
-	if worthMerging(small, math.MaxInt64) != nil && limit < mergedBytes {
+	if worthMerging(runs, mergedBytes) != nil {
 		return false, nil
 	}
 	return false, x.store.MarkTidy(table, untidy.Partition)
 }
 
-// mergeableFiles lists them from the smallest up.
-func (x *execution) mergeableFiles(table *metastore.Table, partition string) ([]metastore.File, error) {
+// mergeableRuns lists the runs of neighbouring small files. Merging only those keeps the rows in their order, and so keeps
+// the narrow ranges by which a scan skips files.
+func (x *execution) mergeableRuns(table *metastore.Table, partition string) (runs [][]metastore.File, _ error) {
 	if format, err := formatOf(storageOf(table, metastore.Partition{})); err != nil || format.Text != nil {
 		return nil, err
 	}
 	files, err := x.store.Files(table, partition)
-	files = slices.DeleteFunc(files, func(file metastore.File) bool { return !file.IsMergeable() })
-	slices.SortStableFunc(files, func(a, b metastore.File) int { return cmp.Compare(a.Content.Size(), b.Content.Size()) })
-	return files, err
+	for from, to := 0, 0; from < len(files); from = to + 1 {
+		for to = from; to < len(files) && files[to].IsMergeable(); {
+			to++
+		}
+		runs = append(runs, files[from:to])
+	}
+	return runs, err
 }
 
-// worthMerging picks the smallest files, if there are many or they fill the limit. A file is taken only if the merge is at
-// least four times its size, so a row is written again only a few times however often the table grows.
-func worthMerging(bySize []metastore.File, limit int64) (chosen []metastore.File) {
+// worthMerging picks some neighbours, if they are many or fill a merge. A file is taken only if the merge is at least four
+// times its size, so a row is written again only a few times however often the table grows.
+func worthMerging(runs [][]metastore.File, limit int64) (chosen []metastore.File) {
 	const growth, negligible = 4, 64 << 10
-	var total int64
-	for i, file := range bySize {
-		size := file.Content.Size()
-		if total += size; total > limit {
-			break
-		}
-		full := i+1 < len(bySize) && total+bySize[i+1].Content.Size() > mergedBytes
-		if (i+1 >= metastore.ManyFiles || full) && (total >= growth*size || size < negligible) {
-			chosen = bySize[:i+1]
+	for _, run := range runs {
+		for ; len(run) > 0 && chosen == nil; run = run[1:] {
+			var total, largest int64
+			for i := 0; i < len(run) && total+run[i].Content.Size() <= limit; i++ {
+				total, largest = total+run[i].Content.Size(), max(largest, run[i].Content.Size())
+				full := i+1 < len(run) && total+run[i+1].Content.Size() > mergedBytes
+				if (i+1 >= metastore.ManyFiles || full) && (total >= growth*largest || largest < negligible) {
+					chosen = run[:i+1]
+				}
+			}
 		}
 	}
 	return chosen
@@ -141,13 +144,16 @@ func worthMerging(bySize []metastore.File, limit int64) (chosen []metastore.File
 func (x *execution) compact(ctx context.Context, table *metastore.Table, spec ast.PartitionSpec) error {
 	partitions, err := x.somePartitions(ctx, table, spec)
 	for i := 0; i < len(partitions) && err == nil; i++ {
-		var small []metastore.File
-		for small, err = x.mergeableFiles(table, partitions[i].Name); len(small) > 1 && err == nil; {
-			count, total := 0, int64(0)
-			for ; count < len(small) && total+small[count].Content.Size() <= mergedBytes; count++ {
-				total += small[count].Content.Size()
+		var runs [][]metastore.File
+		runs, err = x.mergeableRuns(table, partitions[i].Name)
+		for _, small := range runs {
+			for len(small) > 1 && err == nil {
+				count, total := 0, int64(0)
+				for ; count < len(small) && total+small[count].Content.Size() <= mergedBytes; count++ {
+					total += small[count].Content.Size()
+				}
+				err, small = x.merge(ctx, table, partitions[i].Name, small[:count]), small[count:]
 			}
-			err, small = x.merge(ctx, table, partitions[i].Name, small[:count]), small[count:]
 		}
 	}
 	return err
@@ -155,7 +161,6 @@ func (x *execution) compact(ctx context.Context, table *metastore.Table, spec as
 
 // merge writes some files' rows again, in their order, in one task.
 func (x *execution) merge(ctx context.Context, table *metastore.Table, partition string, old []metastore.File) error {
-	old = slices.SortedFunc(slices.Values(old), func(a, b metastore.File) int { return cmp.Compare(a.Key, b.Key) })
 	flat := withoutConstraints(table)
 	flat.PartitionBy, flat.Buckets = nil, nil
 	target, err := x.forPlanner(flat)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -157,5 +158,26 @@ func TestWritersAndReadersOutrunUpkeep(t *testing.T) {
 		// A transaction block is not tried again, so any conflict would show.
 		s.run(fmt.Sprintf("BEGIN; INSERT INTO t VALUES (%d, 1); UPDATE t SET amount = amount - 1 WHERE n = %d; COMMIT", n, n/2))
 		s.expect("SELECT count(*), count(DISTINCT n), sum(amount) FROM t", fmt.Sprintf("%d\t%[1]d\t0", n+1))
+	}
+}
+
+func TestCompactionKeepsTheOrderOfRows(t *testing.T) {
+	e := newEngine(t)
+	s := connect(t, e, auth.Administrator, map[string]string{"many_tasks": "on"})
+	s.run("CREATE TABLE t (n int, filler text)")
+	const inOrder = "SELECT count(*) FILTER (WHERE n <> place), count(DISTINCT file) FROM (SELECT n, input__file__name AS file, row_number() OVER () AS place FROM t) rows"
+	first := 1
+	for _, rows := range []int{10, 10, 10, 100_000, 10, 10, 10} {
+		s.run(fmt.Sprintf("INSERT INTO t SELECT n, md5(n::text) FROM generate_series(%d, %d) g(n) ORDER BY n", first, first+rows-1))
+		first += rows
+		if err := e.tidy(t.Context(), time.Now(), 1<<20); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if got := s.run(inOrder); !strings.HasPrefix(got, "0\t") || !strings.Contains(s.run("SHOW HISTORY t"), "COMPACT") {
+		t.Errorf("misplaced rows and files: %s", got)
+	}
+	if got := s.run("ALTER TABLE t COMPACT; " + inOrder); got != "0\t1" {
+		t.Errorf("after COMPACT: %s", got)
 	}
 }

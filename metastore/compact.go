@@ -13,11 +13,14 @@ import (
 // The sizes at which a partition is worth a look.
 const (
 	SmallFileBytes = 16 << 20
+	SmallFileRows  = 1 << 18
 	ManyFiles      = 10
 )
 
 // IsMergeable reports whether a file is small, and holds nothing that reading and writing it again could lose.
-func (f File) IsMergeable() bool { return !f.Text && !f.Foreign && f.Content.Size() < SmallFileBytes }
+func (f File) IsMergeable() bool {
+	return !f.Text && !f.Foreign && f.Content.Size() < SmallFileBytes && f.Rows < SmallFileRows
+}
 
 // markUntidy notes a partition that has gained a small file and has many. It adds no condition, so that appends do not meet here.
 func (w *writer) markUntidy(table *Table, partition string, added File) {
@@ -86,7 +89,9 @@ func (t *Txn) Compact(table *Table, partition string, old []File, merged []NewFi
 			return err
 		}
 		// The rows keep their place among the partition's.
-		merged[i].Key = fmt.Sprintf("%.16s%s%06x", old[0].Key, newBatchName(), i)
+		if merged[i].Key = old[min(i, len(old)-1)].Key; i >= len(old) {
+			merged[i].Key += fmt.Sprintf("%06x", i)
+		}
 	}
 	return t.record(change{subject: table.subject(), requires: requires, apply: func(w *writer) error {
 		for _, file := range old {

@@ -153,7 +153,7 @@ type NewFile struct {
 // Append adds files to a partition, and adds the partition if it is new. Only a tracked one takes files. Appends do not
 // conflict with each other.
 func (t *Txn) Append(table *Table, partition Partition, files []NewFile) error {
-	batch := fmt.Sprintf("%016x%s", time.Now().UnixMicro(), newBatchName())
+	batch := fmt.Sprintf("%016x%s", time.Now().UnixMicro(), rand.Text()[:8])
 	for i := range files {
 		files[i].Key = fmt.Sprintf("%s%06x", batch, i)
 		if files[i].Receipt != nil {
@@ -173,8 +173,6 @@ func (t *Txn) Append(table *Table, partition Partition, files []NewFile) error {
 		return w.addFiles(table, partition.Name, files)
 	})
 }
-
-func newBatchName() string { return rand.Text()[:8] }
 
 func (w *writer) addFiles(table *Table, partition string, files []NewFile) (err error) {
 	for _, file := range files {
