@@ -15,6 +15,7 @@ const (
 	skepUncached  = "skep-nocache"
 	skepInPlace   = "skep-parquet"
 	skepFaults    = "skep-faults"
+	skepSpilling  = "skep-spill"
 	duckdbNative  = "duckdb"
 	duckdbParquet = "duckdb-parquet"
 )
@@ -70,6 +71,7 @@ func prepare(s *suite, server *rig.Skep, scratch string, o options, wanted *rege
 		add(skepFaults, func() (rig.Engine, error) {
 			return server.Connect("SET shuffle_to_files = on", "SET fail_first_attempts = on")
 		})
+		add(skepSpilling, func() (rig.Engine, error) { return server.Connect("SET force_spill = on") })
 	}
 	openDuckDB := func(path string) (rig.DuckDB, error) {
 		db, err := rig.OpenDuckDB(path)

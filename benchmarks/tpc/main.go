@@ -30,7 +30,7 @@ func main() {
 	flag.StringVar(&o.queries, "queries", "", "a regular expression for the queries to run, such as q0[1-3]")
 	flag.StringVar(&o.contenders, "only", "", "a regular expression for the columns to measure")
 	flag.IntVar(&o.runs, "runs", 5, "timed runs of each query, after one to warm up")
-	flag.BoolVar(&o.faults, "faults", false, "add a column with every shuffle in files and every first attempt failed")
+	flag.BoolVar(&o.faults, "faults", false, "add a column with every shuffle in files and every first attempt failed, and one with every operator spilling")
 	flag.IntVar(&o.workers, "workers", 0, "add columns for a cluster with this many worker processes")
 	flag.IntVar(&o.masters, "masters", 1, "the masters of that cluster")
 	flag.StringVar(&o.keys, "keys", "", "scramble TPC-H's keys: sparse or strings")
