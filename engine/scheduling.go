@@ -62,13 +62,13 @@ func (x *execution) runScheduleStatement(statement ast.ScheduleStatement) (*Resu
 func (x *execution) lastingSettings() map[string]string {
 	kept := maps.Clone(x.settings.values)
 	maps.DeleteFunc(kept, func(key, _ string) bool {
-		return key != "dialect" && (settingsByKey[key] == nil || !strings.HasPrefix(key, "hive.") && !strings.HasPrefix(key, "mapred"))
+		return settingsByKey[key] == nil || !strings.HasPrefix(key, "hive.") && !strings.HasPrefix(key, "mapred")
 	})
 	var path []string
 	for _, schema := range x.settings.searchPath {
 		path = append(path, quoteForPostgres(x.canonicalSchema(schema)))
 	}
-	kept["search_path"] = strings.Join(path, ", ")
+	kept["dialect"], kept["search_path"] = x.settings.values["dialect"], strings.Join(path, ", ")
 	kept["timezone"], _ = x.settings.lookup("timezone")
 	return kept
 }

@@ -90,9 +90,15 @@ func (s *Session) noteStatement(text string) {
 
 var stateNames = map[State]string{Idle: "idle", InTransaction: "idle in transaction", Failed: "idle in transaction (aborted)"}
 
+// withAll takes an empty dialect for one that has not been chosen, whatever the server's own is.
 func (s *settings) withAll(values map[string]string) (_ *settings, err error) {
 	for _, name := range slices.Sorted(maps.Keys(values)) {
-		if s, err = s.with(name, values[name]); err != nil {
+		if name == "dialect" && values[name] == "" {
+			s, err = s.reset(name, initialSettings)
+		} else {
+			s, err = s.with(name, values[name])
+		}
+		if err != nil {
 			return nil, err
 		}
 	}

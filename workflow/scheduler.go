@@ -73,14 +73,21 @@ func (s *Scheduler) Run(ctx context.Context) {
 		return
 	}
 	runner := &core.Runner{
-		Journal: c.Journal, Clock: c.Clock, Logger: c.Logger, Prepare: s.SuspendIfRestored,
-		Limits:   core.Limits{core.Fresh: c.MaxRuns, core.Backfill: backfillsAtOnce, core.Delivery: deliveriesAtOnce},
+		Journal: c.Journal, Clock: c.Clock, Logger: c.Logger, Prepare: s.SuspendIfRestored, Limits: s.limits,
 		Machines: []core.Machine{query.Machine{SQL: c.Actions.SQL}},
 	}
 	if c.Scope == Everything {
 		runner.Machines = append(append(runner.Machines, s.Oozie.Machines()...), alert.Machine{Journal: c.Journal, Sender: c.Actions.Sender})
 	}
 	runner.Run(ctx)
+}
+
+// limits starts no run while there is no worker, as after a restart of the whole cluster: it could only fail.
+func (s *Scheduler) limits() core.Limits {
+	if workers, _ := s.config.Actions.Cluster.Capacity(); workers == 0 {
+		return core.Limits{core.Delivery: deliveriesAtOnce}
+	}
+	return core.Limits{core.Fresh: s.config.MaxRuns, core.Backfill: backfillsAtOnce, core.Delivery: deliveriesAtOnce}
 }
 
 // SuspendIfRestored keeps a warehouse that has come from a backup from running what its original may still be running.

@@ -18,6 +18,10 @@ import (
 // Execute implements engine.Scheduler.
 func (s *Scheduler) Execute(call engine.ScheduleCall, statement ast.ScheduleStatement) ([][]string, error) {
 	statements := query.Statements{ScheduleCall: call, Now: s.now(), Sender: s.config.Actions.Sender}
+	backfill, _ := statement.(*ast.Backfill)
+	if _, drops := statement.(*ast.DropSchedule); s.config.Scope == Nothing && !drops && (backfill == nil || !backfill.DryRun) {
+		call.Notice("no server runs on this data folder: runs start under skep serve, or while skep backfill waits for them")
+	}
 	switch statement := statement.(type) {
 	case *ast.DefineSchedule:
 		return nil, statements.Define(statement)

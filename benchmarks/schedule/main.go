@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"log"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -22,7 +21,6 @@ import (
 type benchmark struct {
 	server *rig.Skep
 	conn   *rig.Conn
-	data   string
 }
 
 func main() {
@@ -32,12 +30,12 @@ func main() {
 	idle := flag.Duration("idle", 150*time.Second, "how long to watch them; Go collects garbage at least every two minutes")
 	binary := flag.String("skep", "", "a Skep binary (default: build one)")
 	flag.Parse()
-	err := rig.WithServer(*binary, func(server *rig.Skep, scratch string) error {
+	err := rig.WithServer(*binary, func(server *rig.Skep, _ string) error {
 		conn, err := server.Connect()
 		if err != nil {
 			return err
 		}
-		b := benchmark{server, conn, filepath.Join(scratch, "data")}
+		b := benchmark{server, conn}
 		if err := b.backfill(*files); err != nil {
 			return err
 		}
@@ -52,7 +50,7 @@ func main() {
 }
 
 func (b benchmark) skep(command string, args ...string) error {
-	output, err := exec.Command(b.server.Binary, append([]string{command, "--data", b.data}, args...)...).CombinedOutput()
+	output, err := b.server.Command(command, args...).CombinedOutput()
 	if err != nil {
 		return fmt.Errorf("skep %s: %s", command, output)
 	}

@@ -76,7 +76,7 @@ func TestKillingTheSchedulerLandsEachRunOnce(t *testing.T) {
 	for landed := 0; landed < 2*scheduledDays; kills++ {
 		p := startServe(t, data)
 		conn := connectToProcess(t, data)
-		awaitLanded(t, conn, landed+1)
+		awaitLanded(t, conn, landed+6)
 		landed = countLanded(t, conn)
 		time.Sleep(time.Duration(random.IntN(10_000)) * time.Microsecond)
 		p.kill()
@@ -128,4 +128,16 @@ func TestBackfillAndOozieWithoutAServer(t *testing.T) {
 	if _, messages, status := outcome(skep(t, "oozie", "--data", data, "job", "-info", "0-W")); status != 255 || !strings.HasPrefix(messages, "Error: E0604") {
 		t.Errorf("%d: %s", status, messages)
 	}
+}
+
+func TestRunsWaitForAWorker(t *testing.T) {
+	c := planCluster(t, 1, 1)
+	c.start(c.masters...)
+	if rows, messages, status := outcome(skep(t, "sql", "--data", c.masters[0].data, "-e",
+		"CREATE TABLE t (n INT); CREATE SCHEDULED QUERY q EVERY DAY DISABLED AS INSERT INTO t VALUES (1); ALTER SCHEDULED QUERY q EXECUTE")); status != 0 {
+		t.Fatal(rows, messages)
+	}
+	c.start(c.workers...)
+	conn := c.connect(c.masters[0])
+	c.await("the run", func() bool { return c.query(conn, "SELECT state, attempts FROM sys.schedule_runs") == "[SUCCEEDED 1]" })
 }

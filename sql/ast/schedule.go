@@ -25,6 +25,7 @@ type ScheduleClauses struct {
 	Wait               *Wait
 	Retry              *Retry
 	Deadline           *Deadline
+	CatchUp            *bool
 	Concurrency        *int
 	Alert              *Alert
 	Owner              *string

@@ -93,6 +93,8 @@ func (p *parser) scheduleClauses(c *ast.ScheduleClauses) {
 			setClause(p, at, &c.Deadline, ast.Deadline{After: p.duration(1), Fail: p.accept("then", "fail")})
 		case p.accept("concurrency"):
 			setClause(p, at, &c.Concurrency, p.integer("the concurrency", 1, 100))
+		case p.accept("catchup"):
+			setClause(p, at, &c.CatchUp, true)
 		case p.accept("alert"):
 			setClause(p, at, &c.Alert, p.alert())
 		case p.accept("executed", "as"):
@@ -115,7 +117,9 @@ func (p *parser) scheduleClauses(c *ast.ScheduleClauses) {
 }
 
 func (p *parser) removedClause(at ast.At, c *ast.ScheduleClauses) {
-	switch p.expectAny("wait", "retry", "deadline", "alert", "ends") {
+	switch p.expectAny("wait", "retry", "deadline", "alert", "ends", "catchup") {
+	case "catchup":
+		setClause(p, at, &c.CatchUp, false)
 	case "wait":
 		setClause(p, at, &c.Wait, ast.Wait{})
 	case "retry":

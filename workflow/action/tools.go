@@ -11,6 +11,8 @@ import (
 
 	"skep/internal/tail"
 	"skep/internal/tool"
+	"skep/pig"
+	"skep/pig/latin"
 	"skep/workflow/app"
 )
 
@@ -76,26 +78,26 @@ func runCommandLine(r *Runner, ctx context.Context, a *Action) error {
 	return r.runTool(ctx, a, a.Name, tool.Call{Args: a.commandLine(), Properties: a.Settings})
 }
 
-// scriptChecker is a tool that can check a script without running it.
-type scriptChecker interface {
-	CheckScript(script string, params map[string]string) error
+func (a *Action) pigArguments() []string {
+	args := a.Texts("argument")
+	for _, param := range a.Texts("param") {
+		args = append(args, "-param", param)
+	}
+	return args
 }
 
-func checkPig(r *Runner, a *Action) error {
-	params, paramsErr := a.assignments("param")
+func checkPig(_ *Runner, a *Action) error {
 	text, err := a.readScript()
-	pig, missing := r.tool("pig")
-	arguments := a.Texts("argument")
-	for i := 1; i < len(arguments); i++ {
-		if name, value, assigns := strings.Cut(arguments[i], "="); assigns && params != nil && (arguments[i-1] == "-param" || arguments[i-1] == "-p") {
-			params[name] = value
+	if err != nil {
+		return err
+	}
+	params, args := latin.Parameters{}, a.pigArguments()
+	for i := 1; i < len(args); i++ {
+		if (args[i-1] == "-param" || args[i-1] == "-p") && isKnown(args[i]) {
+			err = errors.Join(err, params.Define(args[i]))
 		}
 	}
-	maps.DeleteFunc(params, func(_, value string) bool { return !isKnown(value) })
-	if checker, checks := pig.(scriptChecker); checks && err == nil {
-		err = checker.CheckScript(text, params)
-	}
-	return errors.Join(err, paramsErr, missing)
+	return errors.Join(err, pig.Tool{}.CheckScript(text, params))
 }
 
 func runPig(r *Runner, ctx context.Context, a *Action) error {
@@ -103,12 +105,8 @@ func runPig(r *Runner, ctx context.Context, a *Action) error {
 	if err != nil {
 		return err
 	}
-	args := a.Texts("argument")
-	for _, param := range a.Texts("param") {
-		args = append(args, "-param", param)
-	}
 	name := path.Base(location)
-	return r.runTool(ctx, a, "pig", tool.Call{Args: append(args, "-f", name), Properties: a.Settings, Files: map[string]string{name: location}})
+	return r.runTool(ctx, a, "pig", tool.Call{Args: append(a.pigArguments(), "-f", name), Properties: a.Settings, Files: map[string]string{name: location}})
 }
 
 // jobProperties describes a map-reduce action as Hadoop Streaming's properties.

@@ -91,6 +91,9 @@ func (c *Core) Observe(view *journal.View, changed []string) {
 	}
 }
 
+// SetLimits holds from the next round on. It stops nothing.
+func (c *Core) SetLimits(limits Limits) { c.limits = limits }
+
 // Finished notes that work has ended. Whatever it committed must have been observed.
 func (c *Core) Finished(token Token) {
 	a := c.attempts[token]
@@ -124,7 +127,7 @@ func (c *Core) due(now time.Time) (due []*entity) {
 		c.touch(first)
 	}
 	for lane, queue := range c.queues {
-		turns := min(len(queue), c.limits[lane]-c.used[lane])
+		turns := max(0, min(len(queue), c.limits[lane]-c.used[lane]))
 		for _, e := range queue[:turns] {
 			if e.queued[lane] = false; !slices.Contains(due, e) {
 				due = append(due, e)

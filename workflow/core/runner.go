@@ -21,7 +21,7 @@ type Runner struct {
 	Journal  *journal.Journal
 	Clock    vfs.Clock
 	Logger   *slog.Logger
-	Limits   Limits
+	Limits   func() Limits
 	Machines []Machine
 	// Prepare must succeed before a new leader steps anything.
 	Prepare func(context.Context) error
@@ -92,10 +92,11 @@ func (r *Runner) lead(ctx context.Context) error {
 	defer r.take(false)
 	defer working.Wait()
 	defer resign()
-	core, stops := New(r.take(true).view, r.Limits, r.Machines...), map[Token]context.CancelFunc{}
+	core, stops := New(r.take(true).view, r.Limits(), r.Machines...), map[Token]context.CancelFunc{}
 	for ctx.Err() == nil && r.Journal.IsLeader() {
 		in := r.take(true)
 		core.Observe(in.view, in.changed)
+		core.SetLimits(r.Limits())
 		for _, token := range in.finished {
 			core.Finished(token)
 			stops[token]()

@@ -91,6 +91,15 @@ func TestOoziesExamples(t *testing.T) {
 		})
 	}
 	sshCommands.Await(t, `echo "Hello Oozie!"`)
+	t.Run("hcatalog", func(t *testing.T) {
+		c := r.As(t, "skep")
+		c.Run(`CREATE TABLE invites (foo int, bar text, car text) PARTITIONED BY (ds text, region text); CREATE TABLE oozie LIKE invites`)
+		id := c.Job("-config", filepath.Join(*suite, "examples/apps/hcatalog/job.properties"), "-run")
+		c.Await("SELECT count(*) FROM sys.schedule_runs WHERE schedule = '"+id+"' AND waiting_for LIKE '%/invites/ds=2010-01-01;region=usa'", "2")
+		c.Run(`INSERT INTO invites VALUES (1, 'x', 'z', '2010-01-01', 'usa'), (2, 'y', 'z', '2010-01-01', 'peru')`)
+		c.AwaitJob(id, "SUCCEEDED")
+		c.Expect(`SELECT DISTINCT * FROM oozie`, "1|x|z|2011-01-01|usa")
+	})
 	t.Run("sqoop with PostgreSQL", func(t *testing.T) {
 		database, c := testprogram.Postgres(t), r.As(t, "skep")
 		database.SQL(`CREATE TABLE "TT" ("I" int PRIMARY KEY, "S" text); INSERT INTO "TT" VALUES (1, 'a'), (2, 'a'), (3, 'a'); CREATE VIEW tt AS SELECT "I" AS i, "S" AS s FROM "TT"`)
@@ -106,7 +115,7 @@ func TestOoziesExamples(t *testing.T) {
 		}
 	})
 	for properties, names := range map[string][]string{
-		"spark/job": {"spark"}, "pyspark/job": {"spark"}, "git/job": {"git"}, "hcatalog/job": {"HCatLoader"}, "java-main/job": {"DemoJavaMain"},
+		"spark/job": {"spark"}, "pyspark/job": {"spark"}, "git/job": {"git"}, "java-main/job": {"DemoJavaMain"},
 		"datelist-java-main/job": {"DateList"}, "demo/job": {"DemoMapper", "DemoReducer"}, "custom-main/job": {"DemoMapper", "DemoMapReduceMain", "DemoPigMain"},
 		"map-reduce/job-with-config-class": {"SampleOozieActionConfigurator"},
 	} {

@@ -301,7 +301,7 @@ func TestValidationListsEverything(t *testing.T) {
 	for name, content := range map[string]string{
 		"job.properties": "oozie.wf.application.path=/apps/x\nskep.identity.classes=com.shop.Copy",
 		"udf.q":          "CREATE TEMPORARY FUNCTION f AS 'com.shop.Udf'; SELECT ${n} FROM t; SELEC 1",
-		"load.pig":       "a = LOAD 't' USING org.apache.hive.hcatalog.pig.HCatLoader();",
+		"load.pig":       "a = LOAD 't' USING com.shop.Loader();",
 		"workflow.xml": workflowOf(step("a", "<spark/>", "b"), step("b", fmt.Sprintf(mapper, "com.shop.Words"), "c"), step("c", fmt.Sprintf(mapper, "com.shop.Copy"), "d"),
 			step("d", "<hive><script>udf.q</script></hive>", "e"), step("e", "<pig><script>load.pig</script></pig>", "f"),
 			step("f", `<fs><mkdir path="/${wf:nothing()}"/><delete path="here"/></fs>`, "end")),
@@ -313,7 +313,7 @@ func TestValidationListsEverything(t *testing.T) {
 	r.Upload(folder, "/apps/x")
 	for _, args := range [][]string{{"validate", folder}, {"validate", folder + "/workflow.xml"}, {"job", "-config", folder + "/job.properties", "-submit"}} {
 		_, err := r.Oozie(args...)
-		want := []string{"spark", "com.shop.Words", "CREATE FUNCTION", "SELEC", "HCatLoader", "wf:nothing", `"here" is not absolute`}
+		want := []string{"spark", "com.shop.Words", "CREATE FUNCTION", "SELEC", "loader Loader", "wf:nothing", `"here" is not absolute`}
 		lines := strings.Split(fmt.Sprint(err), "\n")
 		for i, words := range want {
 			if len(lines) != len(want) || !strings.Contains(lines[i], words) {

@@ -108,6 +108,10 @@ func (st Statements) addDownstream(first *stage) ([]*stage, error) {
 	}
 	stages, total := []*stage{first}, len(first.runs)
 	for _, d := range graph.downstreamOf(first.Name) {
+		// In a circle, one that an earlier stage waits for cannot also come after it.
+		if waiters := graph.waitingFor(d.Name); slices.ContainsFunc(stages, func(earlier *stage) bool { return waiters[earlier.Name] }) {
+			continue
+		}
 		next := &stage{Schedule: d}
 		for _, upstream := range stages {
 			if feeds, waits := graph.feeds(upstream.Schedule, d); feeds {

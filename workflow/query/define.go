@@ -148,7 +148,14 @@ func (st Statements) checkBody(body string, settings map[string]string) (engine.
 	if err != nil {
 		return engine.Lineage{}, err
 	}
-	return st.Lineage(sample, settings)
+	lineage, err := st.Lineage(sample, settings)
+	for _, name := range lineage.Reads {
+		table, _ := st.Catalog.Table(name.Schema, name.Name) // The notice is a courtesy.
+		if isSystem := name.Schema == "sys" || name.Schema == "information_schema" || strings.HasPrefix(name.Name, "pg_"); table == nil && !isSystem && !slices.Contains(lineage.Writes, name) {
+			st.Notice("the scheduled query reads " + name.String() + ", which does not exist yet")
+		}
+	}
+	return lineage, err
 }
 
 func (st Statements) inputs(written []ast.Input) (inputs []Input, err error) {
@@ -188,6 +195,9 @@ func (st Statements) applyOptions(d *Schedule, c ast.ScheduleClauses) error {
 	}
 	if c.Deadline != nil {
 		d.Deadline, d.FailAtDeadline = c.Deadline.After, c.Deadline.Fail
+	}
+	if c.CatchUp != nil {
+		d.NoCatchUp = !*c.CatchUp
 	}
 	if c.Concurrency != nil {
 		d.Concurrency = *c.Concurrency

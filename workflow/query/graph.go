@@ -70,10 +70,7 @@ func (g *graph) downstreamOf(name string) (order []*Schedule) {
 	var visit func(*Schedule)
 	visit = func(d *Schedule) {
 		seen[d] = true
-		fed := g.fedBy(d)
-		// Those that wait are visited last, so that in a circle they come after what they wait for.
-		slices.SortStableFunc(fed, func(a, b *Schedule) int { return len(g.waiters[b.Name]) - len(g.waiters[a.Name]) })
-		for _, next := range fed {
+		for _, next := range g.fedBy(d) {
 			if !seen[next] {
 				visit(next)
 			}
@@ -83,4 +80,15 @@ func (g *graph) downstreamOf(name string) (order []*Schedule) {
 	visit(g.byName[name])
 	slices.Reverse(order)
 	return order[1:]
+}
+
+// waitingFor returns the names of the schedules that wait for one, directly or not.
+func (g *graph) waitingFor(name string) map[string]bool {
+	found := map[string]bool{}
+	for pending := slices.Clone(g.waiters[name]); len(pending) > 0; pending = pending[1:] {
+		if next := pending[0].Name; !found[next] {
+			found[next], pending = true, append(pending, g.waiters[next]...)
+		}
+	}
+	return found
 }

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -92,6 +93,12 @@ func (s *stepper) makeRuns(open []*Run) ([]*Run, error) {
 		rule, err := s.Rule()
 		if err != nil {
 			return nil, err
+		}
+		if s.NoCatchUp {
+			if queued > 0 {
+				break
+			}
+			s.Next = latest(s.Next, recur.Before(rule, earliest(s.Now, cmp.Or(s.Ends, s.Now))))
 		}
 		// A backfill may have been there first.
 		if _, exists := s.Get(RunID{s.Name, s.Next}.key()); !exists {

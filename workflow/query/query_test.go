@@ -222,3 +222,41 @@ func TestRights(t *testing.T) {
 	}
 	r.Refuse(`REVOKE ALL ON shared FROM ann; DROP USER ann`, "owns the scheduled query peek")
 }
+
+func TestNoCatchUp(t *testing.T) {
+	r := rig.Start(t, "2025-01-01 12:00:00")
+	r.Run(`CREATE SCHEDULED QUERY q EVERY DAY NO CATCHUP AS SELECT 1`)
+	r.SetClock("2025-01-04 12:00:00")
+	r.Await(runs("q"), "2025-01-04|SUCCEEDED")
+	r.Expect(`SELECT nominal_date, state FROM sys.missing_runs`, "2025-01-02|NOT RUN", "2025-01-03|NOT RUN")
+}
+
+func TestABackfillInACircleEnds(t *testing.T) {
+	r := rig.Start(t, "2025-01-05 12:00:00")
+	r.Run(`CREATE TABLE x (n int); CREATE TABLE y (n int);
+		CREATE SCHEDULED QUERY a EVERY DAY AS INSERT OVERWRITE TABLE x SELECT * FROM y;
+		CREATE SCHEDULED QUERY b EVERY DAY WAIT FOR SCHEDULED QUERY a AS INSERT OVERWRITE TABLE y SELECT * FROM x`)
+	r.Expect(`BACKFILL b FOR '2025-01-02'`, "1|b|2025-01-02 00:00:00|NONE")
+	r.Expect(`BACKFILL a FOR '2025-01-03'`, "1|a|2025-01-03 00:00:00|NONE", "2|b|2025-01-03 00:00:00|NONE")
+	r.Await(`SELECT count(*) FROM sys.schedule_runs WHERE state = 'SUCCEEDED'`, "3")
+}
+
+func TestAScheduleKeepsItsDialectWhenTheServersChanges(t *testing.T) {
+	r := rig.Start(t, "2025-01-01 12:00:00")
+	r.Run(`CREATE TABLE t (n double precision)`)
+	r.Options = ""
+	r.As(t, "skep").Run(`CREATE SCHEDULED QUERY q EVERY DAY AS INSERT INTO t SELECT 7 / 2`)
+	r.Config.Settings = map[string]string{"dialect": "hive"}
+	r.Restart(t)
+	r.Run(`ALTER SCHEDULED QUERY q EXECUTE`)
+	r.Await(`SELECT CAST(2 * n AS int) FROM t`, "6")
+}
+
+func TestOldRunsAreForgotten(t *testing.T) {
+	r := rig.Start(t, "2025-01-01 00:00:00")
+	r.Run(`CREATE TABLE t (n int); CREATE SCHEDULED QUERY q EVERY MINUTE STARTS '2024-01-01' ENDS '2024-01-01 19:59' CONCURRENCY 100
+		WAIT FOR FILE '/none' TIMEOUT 0 SECONDS THEN SKIP AS INSERT INTO t VALUES (1)`)
+	r.Await(`SELECT last_run, last_state FROM sys.schedules`, "2024-01-01 19:59:00+00|SKIPPED")
+	r.Expect(`SELECT count(*) BETWEEN 1000 AND 1100, count(*) = (SELECT count(*) FROM sys.missing_runs) FROM sys.schedule_runs`, "t|t")
+	r.Refuse(`BACKFILL q FOR '2024-01-01 00:00:00'`, "a second time")
+}

@@ -41,8 +41,10 @@ type Schedule struct {
 	RetryPause     time.Duration
 	Deadline       time.Duration
 	FailAtDeadline bool
-	Concurrency    int
-	Alert          alert.Targets
+	// NoCatchUp leaves out a nominal time if the next has come before its run could be made.
+	NoCatchUp   bool
+	Concurrency int
+	Alert       alert.Targets
 
 	// Suspended is since when, or zero.
 	Suspended time.Time

@@ -37,11 +37,13 @@ type Rig struct {
 	*Conn
 	Config server.Config
 	Clock  *vfs.SkewedClock
+	// Options are those of the connections to come.
+	Options string
 }
 
 // Start starts a server whose clock reads the given time in UTC.
 func Start(t *testing.T, now string, adjust ...func(*server.Config)) *Rig {
-	r := &Rig{Config: server.Embedded(t.TempDir()), Clock: &vfs.SkewedClock{}}
+	r := &Rig{Config: server.Embedded(t.TempDir()), Clock: &vfs.SkewedClock{}, Options: "dialect=postgres"}
 	r.Config.Password, r.Config.Clock = Password, r.Clock
 	r.Config.Logger = slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
 	for _, change := range adjust {
@@ -75,7 +77,7 @@ func (r *Rig) SetClock(now string) {
 	r.Clock.Step(to.Sub(r.Clock.Now()))
 }
 
-// Conn is a user's connection, in the postgres dialect.
+// Conn is a user's connection.
 type Conn struct {
 	t         *testing.T
 	pg        *pgconn.PgConn
@@ -86,7 +88,7 @@ type Conn struct {
 // As logs in.
 func (r *Rig) As(t *testing.T, user string) *Conn {
 	c := &Conn{t: t, User: user, URL: "http://" + r.HTTP.String()}
-	config, err := pgconn.ParseConfig(fmt.Sprintf("postgres://%s:%s@%s/skep?sslmode=disable&dialect=postgres", user, Password, r.PG))
+	config, err := pgconn.ParseConfig(fmt.Sprintf("postgres://%s:%s@%s/skep?sslmode=disable&%s", user, Password, r.PG, r.Options))
 	if err == nil {
 		config.OnNotice = func(_ *pgconn.PgConn, notice *pgconn.Notice) { c.Notices = append(c.Notices, notice.Message) }
 		c.pg, err = pgconn.ConnectConfig(t.Context(), config)
