@@ -87,7 +87,7 @@ func (b backfill) run(ctx context.Context, t *target, out, messages io.Writer) e
 		}
 		return table.Flush()
 	}
-	fmt.Fprintf(messages, "Queued %d runs. They go on if this command is stopped.\n", len(planned))
+	fmt.Fprintf(messages, "Queued %d run(s). Stopping this command does not cancel them.\n", len(planned))
 	if b.noWait {
 		return nil
 	}

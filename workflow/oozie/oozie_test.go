@@ -323,6 +323,19 @@ func TestValidationListsEverything(t *testing.T) {
 	}
 }
 
+func TestValidationWithoutProperties(t *testing.T) {
+	r := rig.Start(t, now)
+	r.Put("/x/coordinator.xml", `<coordinator-app name="c" frequency="${coord:minutes(period)}" start="${start}" end="${end}" timezone="UTC">
+		<action><workflow><app-path>${where}</app-path></workflow></action></coordinator-app>`)
+	r.Put("/x/workflow.xml", workflowOf(step("a", `<sqoop><command>import --connect ${url} -m ${maps}</command></sqoop>`, "end")))
+	if out, err := r.Oozie("validate", "hdfs:///x"); err != nil || !strings.Contains(out, "warning: /x/workflow.xml: line 1: a: variable [url]") {
+		t.Errorf("%s%v", out, err)
+	}
+	if _, err := r.Oozie("job", "-Doozie.coord.application.path=/x", "-run"); !strings.Contains(fmt.Sprint(err), "variable [period]") {
+		t.Errorf("submitted without its properties: %v", err)
+	}
+}
+
 func TestRESTAndRights(t *testing.T) {
 	hook := rig.Webhook(t, 0)
 	r := rig.Start(t, now)

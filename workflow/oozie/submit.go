@@ -78,7 +78,7 @@ func open(source app.Source, who auth.Principal, given app.Properties) (*draft, 
 	if d.Path, err = app.Locate(config[kindFacts[d.Kind].property], dfs.Home(who.Name)); err != nil {
 		return nil, err
 	}
-	if _, err := source.List(d.Path); !errors.Is(err, dfs.ErrNotDirectory) {
+	if _, err := source.List(d.Path); err == nil {
 		d.Path = path.Join(d.Path, d.Kind.Name()+".xml")
 	}
 	if d.definition.Text, d.root, err = readDocument(source, d.Path, d.Kind.Name()+"-app"); err != nil {

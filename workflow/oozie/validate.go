@@ -57,9 +57,11 @@ type checker struct {
 	*Service
 	source app.Source
 	who    auth.Principal
-	// complete is set if the properties are all that the job will have.
+	// complete is set at submission. Before it, a property that is missing may yet be given with -D.
 	complete bool
 	report   Report
+	// undefined lists the variables that have been reported.
+	undefined []el.Undefined
 	// open holds the files that are being checked, and count how many have been.
 	open  []string
 	count int
@@ -74,7 +76,7 @@ func (s *Service) check(source app.Source, who auth.Principal, config app.Proper
 // Validate checks an application before it is submitted. With files, name is among them, or "" for their folder; they are
 // taken to be where the properties say. Without, name is a path of the DFS, or "" for that of the properties.
 func (s *Service) Validate(ctx context.Context, who auth.Principal, config app.Properties, files fs.FS, name string) Report {
-	source, complete := s.source(ctx, who), len(config) > 0
+	source := s.source(ctx, who)
 	resolved, err := app.Merge(config, app.Properties{app.UserName: who.Name}).Resolved()
 	if err != nil {
 		return Report{{Text: err.Error()}}
@@ -106,7 +108,7 @@ func (s *Service) Validate(ctx context.Context, who auth.Principal, config app.P
 		delete(resolved, kindFacts[other].property)
 	}
 	resolved[kindFacts[kind].property] = location
-	report := s.check(source, who, resolved, complete)
+	report := s.check(source, who, resolved, false)
 	if overlay, local := source.(app.Overlay); local {
 		for i := range report {
 			report[i].File = strings.TrimPrefix(report[i].File, overlay.Folder+"/")
@@ -176,10 +178,7 @@ func (c *checker) job(config app.Properties, first bool) {
 	case d.Kind == Coordinator && readErr == nil:
 		c.coordinator(d)
 	case d.Kind == Coordinator:
-		// Without its properties it cannot say which workflow it runs, but that is most often the one beside it.
-		if names, _ := c.source.List(path.Dir(d.Path)); slices.Contains(names, "workflow.xml") && !c.complete {
-			c.job(app.Properties{app.WorkflowPath: path.Dir(d.Path)}, false)
-		}
+		c.workflowBeside(d)
 	case readErr == nil:
 		for _, member := range d.bundle.Members {
 			c.job(member.Properties, false)
@@ -200,11 +199,23 @@ func (c *checker) coordinator(d *draft) {
 		return true
 	})
 	if c.add(d.Path, "", errors.Join(err, unreachable)); err != nil {
+		c.workflowBeside(d)
 		return
 	}
 	_, slaErr := readSLA(d.root.Child("action"), occasion.Scope(ready.Data))
 	config, err := occasion.Workflow(ready.Data)
 	if c.add(d.Path, "", errors.Join(err, slaErr)); err == nil {
+		c.job(config, false)
+	} else {
+		c.workflowBeside(d)
+	}
+}
+
+// workflowBeside checks the workflow that a coordinator most likely runs, if it lacks the properties to say.
+func (c *checker) workflowBeside(d *draft) {
+	if names, _ := c.source.List(path.Dir(d.Path)); slices.Contains(names, "workflow.xml") && !c.complete {
+		config := app.Merge(d.Config, app.Properties{app.WorkflowPath: path.Dir(d.Path)})
+		delete(config, app.CoordinatorPath)
 		c.job(config, false)
 	}
 }
@@ -236,10 +247,10 @@ func (c *checker) action(d *draft, node *app.Node) {
 	where := fmt.Sprintf("line %d: %s: ", node.Line, node.ID)
 	a, err := d.newAction(d.graph, node, c.source, c.who, func(text string) (string, error) {
 		// A node that a run does not reach may lack its properties, in Oozie too.
-		if _, err := d.fixedScope().Expand(text); c.complete {
-			if name, undefined := errors.AsType[el.Undefined](err); undefined && !strings.Contains(string(name), ":") {
-				c.add(d.Path, where, action.Doubtf("%w", name))
-			}
+		_, err := d.fixedScope().Expand(text)
+		if name, undefined := errors.AsType[el.Undefined](err); undefined && !slices.Contains(c.undefined, name) {
+			c.undefined = append(c.undefined, name)
+			c.add(d.Path, where, action.Doubtf("%w", name))
 		}
 		return d.expandIfKnown(text)
 	})
