@@ -50,9 +50,8 @@ func main() {
 }
 
 func (b benchmark) skep(command string, args ...string) error {
-	output, err := b.server.Command(command, args...).CombinedOutput()
-	if err != nil {
-		return fmt.Errorf("skep %s: %s", command, output)
+	if err := b.server.Command(command, args...).Run(); err != nil {
+		return fmt.Errorf("skep %s: %w", command, err)
 	}
 	return nil
 }

@@ -86,7 +86,7 @@ var kinds = map[string]kind{
 	"hive":       {hadoopElements + "script query param argument", true, "JA018", checkHive, runHive},
 	"hive2":      {hadoopElements + "jdbc-url password script query param argument", true, "JA018", checkHive, runHive},
 	"map-reduce": {hadoopElements + "streaming pipes config-class", true, "JA018", checkMapReduce, runMapReduce},
-	"pig":        {hadoopElements + "script param argument", true, "JA018", checkPig, runPig},
+	"pig":        {hadoopElements + "script param argument", false, "JA018", checkPig, runPig},
 	"sqoop":      {hadoopElements + "command arg", false, "JA018", checkCommandLine, runCommandLine},
 	"distcp":     {hadoopElements + "java-opts arg", false, "JA018", checkCommandLine, runCommandLine},
 	"shell":      {hadoopElements + "exec argument env-var capture-output", false, "JA018", checkShell, runShell},

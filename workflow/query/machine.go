@@ -107,7 +107,7 @@ func (s *stepper) makeRuns(open []*Run) ([]*Run, error) {
 			open, queued = append(open, run), queued+1
 		}
 		s.Last, s.Next, s.Unpruned = s.Next, rule.After(s.Next), s.Unpruned+1
-		s.Schedule.save(s)
+		s.save(s)
 	}
 	return open, nil
 }
@@ -119,7 +119,7 @@ func (s *stepper) alertIfForgotten() {
 	}
 	s.raise("LATE", s.Next, "is late", "It never started: the schedule is suspended.")
 	s.Alerted = s.Suspended
-	s.Schedule.save(s)
+	s.save(s)
 }
 
 func (s *stepper) raise(kind string, nominal time.Time, predicate, detail string) {
@@ -200,7 +200,7 @@ func (s *stepper) fail(run *Run, cause string) {
 			return
 		}
 		s.Alerted = run.Created
-		s.Schedule.save(s)
+		s.save(s)
 		cause += "\nIt is the first failure of a backfill. sys.schedule_runs shows any others."
 	}
 	s.raise("FAILED", run.Nominal, "has failed", cause)
@@ -209,7 +209,7 @@ func (s *stepper) fail(run *Run, cause string) {
 func (s *stepper) tryToStart(run *Run) (inLine bool, err error) {
 	run.Stalled = false
 	switch {
-	case !s.Suspended.IsZero() && !(run.Trigger != ByClock && run.Created.After(s.Suspended)):
+	case !s.Suspended.IsZero() && (run.Trigger == ByClock || !run.Created.After(s.Suspended)):
 		run.WaitingFor, run.Stalled = "the schedule to be resumed", true
 		return false, nil
 	case !s.Reached(run.NotBefore):
@@ -291,6 +291,6 @@ func (s *stepper) prune() error {
 		}
 	}
 	s.Since, s.Unpruned = latest(s.Since, s.Forgotten), 0
-	s.Schedule.save(s)
+	s.save(s)
 	return err
 }
