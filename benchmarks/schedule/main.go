@@ -62,7 +62,7 @@ func (b benchmark) backfill(folder string) error {
 		return errors.New("-files must name a folder of daily files")
 	}
 	want, err := unitsByDay(names)
-	err = errors.Join(err, b.skep("dfs", "-mkdir", "/inbox"), b.skep("dfs", "-put", folder, "/inbox/sales"), b.skep("sql", "-f", "../examples/daily-sales/schedule.sql"))
+	err = errors.Join(err, b.skep("dfs", "-mkdir", "/inbox"), b.skep("dfs", "-put", folder, "/inbox/sales"), b.skep("sql", "-S", "-f", "../examples/daily-sales/schedule.sql"))
 	if err != nil {
 		return err
 	}
