@@ -74,3 +74,12 @@ func TestAFullScratchDiskFailsOnlyTheQueryThatSpills(t *testing.T) {
 		t.Error("the query is wrong once there is room")
 	}
 }
+
+func TestAPartitionedWriteThatSpillsMakesFewFiles(t *testing.T) {
+	s := connect(t, newEngine(t), auth.Administrator, map[string]string{"force_spill": "on"})
+	s.run("CREATE TABLE t PARTITIONED BY (p) AS SELECT n, nullif(n % 50, 7) AS p FROM generate_series(1, 30000) g(n)")
+	got := s.run("SELECT count(*), sum(n), count(*) FILTER (WHERE coalesce(p, 7) <> n % 50), count(DISTINCT input__file__name) <= 100 FROM t")
+	if got != "30000\t450015000\t0\tt" {
+		t.Errorf("got %q", got)
+	}
+}

@@ -21,6 +21,7 @@ const targetFileBytes = 256 << 20
 type rowWriter interface {
 	Write(*vector.Batch) error
 	Buffered() int64
+	Flush() error
 	Close() ([]types.ColumnStats, error)
 }
 
@@ -38,6 +39,8 @@ type tableWriter struct {
 	ids        []int32
 	rows       [][]int32
 	picked     *vector.Batch
+	// overflow sorts the rows by partition, once there has been no room for a file of each.
+	overflow operator.Operator
 }
 
 type openFile struct {
@@ -75,6 +78,33 @@ func tooManyPartitions(limit int) error {
 }
 
 func (w *tableWriter) Push(in *vector.Batch) error {
+	if len(w.open) > 2 && w.overflow == nil && !w.task.Fits(w.account, w.buffered*3/2) {
+		if err := w.startOverflow(len(in.Columns)); err != nil {
+			return err
+		}
+	}
+	if w.overflow != nil {
+		return w.overflow.Push(in)
+	}
+	return w.distribute(in)
+}
+
+func (w *tableWriter) startOverflow(columns int) error {
+	sorting := &plan.Sort{Limit: plan.NoLimit}
+	for c := len(w.spec.Columns); c < columns; c++ {
+		sorting.Keys = append(sorting.Keys, plan.SortKey{Column: plan.Column(c)})
+	}
+	w.overflow = operator.NewSort(w.task, sorting, func(sorted *vector.Batch) error {
+		if err := w.distribute(sorted); err != nil {
+			return err
+		}
+		return w.finishFiles(int(w.ids[sorted.Len-1]))
+	})
+	defer w.account.Close()
+	return w.finishFiles(noPartition)
+}
+
+func (w *tableWriter) distribute(in *vector.Batch) error {
 	if err := w.makeRoom(); err != nil {
 		return err
 	}
@@ -110,20 +140,19 @@ func (w *tableWriter) Push(in *vector.Batch) error {
 	return nil
 }
 
-// makeRoom ends the files that hold the most memory, until the rest have room to grow.
-func (w *tableWriter) makeRoom() error {
-	for w.buffered > 0 && !w.task.Fits(w.account, w.buffered*3/2) {
-		largest := -1
-		for id, file := range w.open {
-			if file != nil && (largest < 0 || file.encoder.Buffered() > w.open[largest].encoder.Buffered()) {
-				largest = id
-			}
-		}
-		if err := w.finishFile(largest); err != nil {
-			return err
+// makeRoom ends the open row groups early, if they have no room to grow.
+func (w *tableWriter) makeRoom() (err error) {
+	if w.task.Fits(w.account, w.buffered*3/2) {
+		return nil
+	}
+	for _, file := range w.open {
+		if file != nil && err == nil {
+			w.buffered -= file.encoder.Buffered()
+			err = file.encoder.Flush()
+			w.buffered += file.encoder.Buffered()
 		}
 	}
-	return nil
+	return err
 }
 
 func (w *tableWriter) write(id int, rows *vector.Batch) error {
@@ -180,13 +209,25 @@ func (w *tableWriter) finishFile(id int) (err error) {
 	return nil
 }
 
-func (w *tableWriter) Finish() error {
+const noPartition = -1
+
+func (w *tableWriter) finishFiles(except int) (err error) {
 	for id, file := range w.open {
-		if file != nil {
-			if err := w.finishFile(id); err != nil {
-				return err
-			}
+		if file != nil && id != except && err == nil {
+			err = w.finishFile(id)
 		}
+	}
+	return err
+}
+
+func (w *tableWriter) Finish() error {
+	if w.overflow != nil {
+		if err := w.overflow.Finish(); err != nil {
+			return err
+		}
+	}
+	if err := w.finishFiles(noPartition); err != nil {
+		return err
 	}
 	return w.staging.Sync()
 }
