@@ -16,6 +16,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"skep/workflow"
+	"skep/workflow/el"
+	"skep/workflow/query"
 )
 
 // backfill is what skep backfill was asked for.
@@ -114,19 +116,34 @@ func textQuery(ctx context.Context, conn *pgconn.PgConn, statement string, argum
 	return rows, result.Err
 }
 
-// runsOfSchedule gives times as BACKFILL does, but for the offset of an hour that the clocks repeat.
-const runsOfSchedule = `SELECT to_char(r.nominal_time AT TIME ZONE s.time_zone, 'YYYY-MM-DD HH24:MI:SS'), r.state, coalesce(r.waiting_for, r.error)
-	FROM sys.schedule_runs r, sys.schedules s WHERE r.schedule = $1 AND s.schedule = $1 ORDER BY r.nominal_time`
+const runsOfSchedule = `SELECT CAST(extract(epoch FROM nominal_time) AS bigint), state, coalesce(waiting_for, error)
+	FROM sys.schedule_runs WHERE schedule = $1 ORDER BY nominal_time`
+
+// bySecond keys the local times that BACKFILL lists by their instants, as runsOfSchedule gives them.
+func bySecond(ctx context.Context, conn *pgconn.PgConn, name string, times []string) (map[string]string, error) {
+	rows, err := textQuery(ctx, conn, "SELECT time_zone FROM sys.schedules WHERE schedule = $1", name)
+	if rows == nil {
+		return nil, cmp.Or(err, fmt.Errorf("scheduled query %q has been dropped", name))
+	}
+	zone, err := el.Zone(rows[0][0])
+	keyed := map[string]string{}
+	for i := 0; i < len(times) && err == nil; i++ {
+		var instant time.Time
+		instant, _, err = query.ReadSpan(times[i], zone)
+		keyed[strconv.FormatInt(instant.Unix(), 10)] = times[i]
+	}
+	return keyed, err
+}
 
 // awaitRuns follows the rows of a BACKFILL to their end, one schedule after another, and fails unless all went well.
 func awaitRuns(ctx context.Context, conn *pgconn.PgConn, planned [][]string, out, messages io.Writer) (failure error) {
 	var names []string
-	times := map[string]map[string]bool{}
+	times := map[string][]string{}
 	for _, run := range planned {
 		if times[run[1]] == nil {
-			names, times[run[1]] = append(names, run[1]), map[string]bool{}
+			names = append(names, run[1])
 		}
-		times[run[1]][run[2][:len(time.DateTime)]] = true
+		times[run[1]] = append(times[run[1]], run[2])
 	}
 	fmt.Fprintln(out, "schedule\tsucceeded\tskipped\tfailed")
 	for _, name := range names {
@@ -146,27 +163,32 @@ func awaitRuns(ctx context.Context, conn *pgconn.PgConn, planned [][]string, out
 	return failure
 }
 
-func awaitSchedule(ctx context.Context, conn *pgconn.PgConn, name string, times map[string]bool, messages io.Writer) (ended [][]string, _ error) {
+func awaitSchedule(ctx context.Context, conn *pgconn.PgConn, name string, times []string, messages io.Writer) (ended [][]string, _ error) {
 	const patience = 5 * time.Second
+	wanted, err := bySecond(ctx, conn, name, times)
+	if err != nil {
+		return nil, err
+	}
 	lastCount, lastChange := 0, time.Now()
 	for pause := 10 * time.Millisecond; ; pause = min(2*pause, 250*time.Millisecond) {
 		runs, err := textQuery(ctx, conn, runsOfSchedule, name)
 		if err != nil {
 			return nil, err
 		}
-		if runs == nil {
-			return nil, fmt.Errorf("scheduled query %q has been dropped", name)
-		}
 		var open []string
 		ended = nil
 		for _, run := range runs {
-			if times[run[0]] && run[1] != "WAITING" && run[1] != "RUNNING" {
+			switch run[0] = wanted[run[0]]; {
+			case run[0] == "":
+			case run[1] != "WAITING" && run[1] != "RUNNING":
 				ended = append(ended, run)
-			} else if times[run[0]] && (open == nil || run[1] == "RUNNING") {
+			case open == nil || run[1] == "RUNNING":
 				open = run
 			}
 		}
 		switch {
+		case open == nil && len(ended) < len(times):
+			return nil, fmt.Errorf("the runs of %q are no longer on record", name)
 		case open == nil:
 			return ended, nil
 		case len(ended) != lastCount:

@@ -108,7 +108,7 @@ func TestChangesOfLeaderLandEachRunOnce(t *testing.T) {
 func TestBackfillAndOozieWithoutAServer(t *testing.T) {
 	data := t.TempDir()
 	sql(t, data, `CREATE TABLE a (n INT) PARTITIONED BY (day DATE); CREATE TABLE b (n INT) PARTITIONED BY (day DATE);
-		CREATE SCHEDULED QUERY fill EVERY DAY TIME ZONE 'Asia/Tokyo' AS INSERT OVERWRITE TABLE a PARTITION (day = '${nominal_date}') SELECT ${nominal_date:d};
+		CREATE SCHEDULED QUERY fill EVERY DAY TIME ZONE '+09:00' AS INSERT OVERWRITE TABLE a PARTITION (day = '${nominal_date}') SELECT ${nominal_date:d};
 		CREATE SCHEDULED QUERY copy EVERY DAY TIME ZONE 'Asia/Tokyo' AS $$ ASSERT ${nominal_date:d} < 3;
 			INSERT OVERWRITE TABLE b SELECT * FROM a WHERE day = '${nominal_date}' $$`)
 	if got := succeed(t, "backfill", "fill", "--data", data, "--day", "2021-01-01", "--dry-run"); !strings.Contains(got, "2     copy      2021-01-01 00:00:00  NONE") {
