@@ -27,6 +27,7 @@ type Task struct {
 	ForceSpill bool
 
 	accounts []*memory.Account
+	refusals map[*memory.Account]int64
 }
 
 // grantedBytes is what an operator gets however short memory is, so that it always makes headway.
@@ -44,11 +45,26 @@ func (t *Task) Share() int64 { return t.Budget.Limit() / 4 }
 
 // Fits resizes the account of an operator that can spill, and reports false if it should do that instead.
 func (t *Task) Fits(account *memory.Account, bytes int64) bool {
-	if bytes <= grantedBytes && !t.ForceSpill {
+	if t.ForceSpill && t.forcesSpill(account, bytes) {
+		return false
+	}
+	if bytes <= grantedBytes {
 		account.Overdraw(bytes)
 		return true
 	}
-	return !t.ForceSpill && bytes <= t.Share() && account.Resize(bytes) == nil
+	return bytes <= t.Share() && account.Resize(bytes) == nil
+}
+
+// forcesSpill refuses every operator at once, and then ever less often, so that large inputs still end in good time.
+func (t *Task) forcesSpill(account *memory.Account, bytes int64) bool {
+	if t.refusals == nil {
+		t.refusals = map[*memory.Account]int64{}
+	}
+	if n := t.refusals[account]; bytes < n*n*n*n {
+		return false
+	}
+	t.refusals[account]++
+	return true
 }
 
 // Demand resizes the account of an operator that cannot spill what it holds.

@@ -32,7 +32,7 @@ func WithPostgres(work func(url string) error) error {
 		command.Dir, command.SysProcAttr = data, attributes
 		return command
 	}
-	port, portErr := freePort()
+	port, portErr := FreePort()
 	if err := errors.Join(err, portErr, program("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8").Run()); err != nil {
 		return err
 	}

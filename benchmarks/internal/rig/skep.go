@@ -35,8 +35,8 @@ type Skep struct {
 	process   *exec.Cmd
 }
 
-// build compiles Skep from the folder above into dir.
-func build(dir string) (string, error) {
+// Build compiles Skep from the folder above into dir.
+func Build(dir string) (string, error) {
 	binary := filepath.Join(dir, "skep")
 	compile := exec.Command("go", "build", "-C", "..", "-o", binary, "./cmd/skep")
 	compile.Env, compile.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
@@ -51,7 +51,7 @@ func WithServer(binary string, work func(server *Skep, scratch string) error, fl
 	}
 	defer os.RemoveAll(scratch)
 	if binary == "" {
-		if binary, err = build(scratch); err != nil {
+		if binary, err = Build(scratch); err != nil {
 			return err
 		}
 	}
@@ -65,7 +65,7 @@ func WithServer(binary string, work func(server *Skep, scratch string) error, fl
 
 // Serve starts `skep serve` on loopback, and waits until it takes a login.
 func Serve(binary, data string, flags ...string) (*Skep, error) {
-	port, err := freePort()
+	port, err := FreePort()
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +85,8 @@ func Serve(binary, data string, flags ...string) (*Skep, error) {
 	return s, nil
 }
 
-func freePort() (int, error) {
+// FreePort finds one on loopback.
+func FreePort() (int, error) {
 	probe, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return 0, err
