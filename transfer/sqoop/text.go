@@ -119,7 +119,7 @@ type record struct {
 
 // readRecords passes over a byte order mark, the CR of a CRLF, and an empty line where there are several fields.
 func (f textFormat) readRecords(in io.Reader, width int, visit func(*record) error) error {
-	buffer, r := bufio.NewReaderSize(in, 256<<10), &record{}
+	buffer, r := bufio.NewReader(in), &record{}
 	if start, _ := buffer.Peek(3); string(start) == "\ufeff" {
 		_, _ = buffer.Discard(3) // they are in the buffer
 	}

@@ -109,7 +109,7 @@ func (r *checkedReader) refuse(field files.CheckedField, text string, t types.Ty
 		return
 	}
 	r.fault, r.faultColumn = convert.TextError(text, t), field.Name
-	if _, isNumber := convert.ParseFloat(text, 64); isNumber && t.Kind == types.KindDecimal && !field.Rounds {
+	if _, isNumber := convert.ParseFloat(text, 64); isNumber && strings.ContainsAny(text, "0123456789") && t.Kind == types.KindDecimal && !field.Rounds {
 		r.fault = sqlerr.New(sqlerr.NumericValueOutOfRange, "%s has more digits than type %s", convert.Excerpt(text), t).
 			WithHint("Widen the column, or give round => true to round fractions.")
 	}
