@@ -2,8 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
-	"os/exec"
 	"strings"
 	"testing"
 
@@ -33,8 +31,8 @@ func TestRoundTripsWithDuckDB(t *testing.T) {
 			if err := rig.Run(duckdb, fill("COPY $T TO '$DIR/rows.$F'")); err != nil {
 				return err
 			}
-			if output, err := exec.Command(server.Binary, "load", "--data", dir+"/data", "--table", format, fill("$DIR/rows.$F")).CombinedOutput(); err != nil {
-				return fmt.Errorf("%w: %s", err, output)
+			if err := loadFile(server, format, fill("$DIR/rows.$F")); err != nil {
+				return err
 			}
 			if err := rig.Run(skep, fill("INSERT OVERWRITE DIRECTORY 'file://$DIR/$F' STORED AS PARQUET SELECT * FROM $F")); err != nil {
 				return err

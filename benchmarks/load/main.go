@@ -47,26 +47,26 @@ type benchmark struct {
 func main() {
 	log.SetFlags(0)
 	var b benchmark
-	flag.StringVar(&b.source, "lineitem", "", "lineitem.parquet, as `go run ./tpc` or DuckDB's dbgen makes it")
+	flag.StringVar(&b.source, "lineitem", "data/tpch-1/lineitem.parquet", "the table, which the benchmark tpc generates")
 	flag.StringVar(&b.python, "python", "python3", "a Python with pyarrow, which writes the ORC file")
 	flag.IntVar(&b.runs, "runs", 3, "how often to time each")
 	only := flag.String("only", "csv json orc", "the formats to time")
-	memory := flag.String("memory", "512MiB", "the server's memory budget")
 	binary := flag.String("skep", "", "a Skep binary (default: build one)")
 	flag.Parse()
-	if b.source == "" {
-		log.Fatal("give -lineitem")
-	}
-	err := rig.WithServer(*binary, func(server *rig.Skep, dir string) error {
-		b.server, b.dir = server, dir
-		return b.run(strings.Fields(*only))
-	}, "--memory", *memory)
-	if err != nil {
-		log.Fatal(err)
+	for format := range strings.FieldsSeq(*only) {
+		// A load must do with little memory, and the scans need a cache that holds both files.
+		memory := map[bool]string{false: "512MiB", true: "4GiB"}[format == "orc"]
+		err := rig.WithServer(*binary, func(server *rig.Skep, dir string) error {
+			b.server, b.dir = server, dir
+			return b.run(format)
+		}, "--memory", memory)
+		if err != nil {
+			log.Fatal(err)
+		}
 	}
 }
 
-func (b *benchmark) run(formats []string) (err error) {
+func (b *benchmark) run(format string) (err error) {
 	if b.source, err = filepath.Abs(b.source); err != nil {
 		return err
 	}
@@ -74,21 +74,29 @@ func (b *benchmark) run(formats []string) (err error) {
 		return err
 	}
 	defer b.duckdb.Close()
-	b.skep, err = b.server.Connect()
-	for i := 0; i < len(formats) && err == nil; i++ {
-		if formats[i] == "orc" {
-			err = b.scanORC()
-		} else {
-			err = b.load(formats[i])
-		}
+	if b.skep, err = b.server.Connect(); err != nil {
+		return err
 	}
-	return err
+	if format == "orc" {
+		return b.scanORC()
+	}
+	return b.load(format)
 }
 
 // checker compares an answer with DuckDB's over the original file.
 func (b *benchmark) checker(query string) (func([][]string) error, error) {
 	want, err := b.duckdb.Query(strings.ReplaceAll(query, "$T", "read_parquet('"+b.source+"')"))
 	return func(rows [][]string) error { return rig.SameRowsInAnyOrder(rows, want) }, err
+}
+
+// loadFile shows what the command prints only if it fails.
+func loadFile(server *rig.Skep, table, file string) error {
+	command := server.Command("load", "--table", table, file)
+	command.Stderr = nil
+	if output, err := command.CombinedOutput(); err != nil {
+		return fmt.Errorf("%w: %s", err, output)
+	}
+	return nil
 }
 
 // load gives each engine's best time to find the types, make a table and store it durably.
@@ -102,8 +110,8 @@ func (b *benchmark) load(format string) error {
 	ours, theirs := math.Inf(1), math.Inf(1)
 	for range b.runs {
 		started := time.Now()
-		if output, err := exec.Command(b.server.Binary, "load", "--data", b.dir+"/data", "--table", "lineitem", file).CombinedOutput(); err != nil {
-			return fmt.Errorf("%w: %s", err, output)
+		if err := loadFile(b.server, "lineitem", file); err != nil {
+			return err
 		}
 		between := time.Now()
 		err := rig.Run(b.duckdb, "CREATE TABLE lineitem AS FROM read_"+format+"('"+file+"')", "CHECKPOINT")
@@ -113,7 +121,7 @@ func (b *benchmark) load(format string) error {
 			return err
 		}
 	}
-	fmt.Printf("load %-5s skep %.2f s, duckdb %.2f s: %.2fx as fast; the server has held %d MiB\n", format, ours, theirs, theirs/ours, b.server.PeakMemory()>>20)
+	fmt.Printf("load %-5s skep %.2f s, duckdb %.2f s: %.2fx as fast\n", format, ours, theirs, theirs/ours)
 	return nil
 }
 

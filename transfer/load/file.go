@@ -12,11 +12,13 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/zeebo/xxh3"
+	"golang.org/x/sync/errgroup"
 
 	"skep/dfs/webhdfs"
 	"skep/exec/format"
@@ -43,15 +45,32 @@ func Examine(name string) (File, error) {
 	return file, err
 }
 
+// digest hashes the hashes of a file's pieces, so that every core can read.
 func digest(name string, most int64) (sum string, size int64, err error) {
+	const pieceBytes, hashBytes = 32 << 20, 16
 	file, err := os.Open(name)
 	if err != nil {
 		return "", 0, err
 	}
 	defer file.Close()
-	hash := xxh3.New()
-	size, err = io.CopyBuffer(hash, io.LimitReader(file, most), make([]byte, 256<<10))
-	whole := hash.Sum128().Bytes()
+	info, err := file.Stat()
+	if err != nil {
+		return "", 0, err
+	}
+	size = min(info.Size(), most)
+	hashes := make([]byte, (size+pieceBytes-1)/pieceBytes*hashBytes)
+	var readers errgroup.Group
+	readers.SetLimit(runtime.GOMAXPROCS(0))
+	for start := int64(0); start < size; start += pieceBytes {
+		readers.Go(func() error {
+			hash := xxh3.New()
+			_, err := io.CopyBuffer(hash, io.NewSectionReader(file, start, min(pieceBytes, size-start)), make([]byte, 256<<10))
+			*(*[hashBytes]byte)(hashes[start/pieceBytes*hashBytes:]) = hash.Sum128().Bytes()
+			return err
+		})
+	}
+	err = readers.Wait()
+	whole := xxh3.Hash128(hashes).Bytes()
 	return hex.EncodeToString(whole[:]), size, err
 }
 
