@@ -83,3 +83,19 @@ func TestAPartitionedWriteThatSpillsMakesFewFiles(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestABroadcastThatTurnsOutLargeBecomesAShuffle(t *testing.T) {
+	e := newEngine(t)
+	e.config.WorkerMemory = func() int64 { return 1 << 20 }
+	s := connect(t, e, auth.Administrator, nil)
+	s.run("CREATE TABLE t AS SELECT n FROM generate_series(1, 40000) g(n)")
+	// The planner takes a function for a few rows.
+	const join = "SELECT count(*) AS pairs, sum(m) AS total FROM t JOIN generate_series(1, 30000) g(m) ON n = m"
+	if planned, ran := s.run("EXPLAIN "+join), s.run("EXPLAIN ANALYZE "+join); !strings.Contains(planned, "(broadcast)") || strings.Contains(ran, "(broadcast)") {
+		t.Errorf("planned\n%s\nand ran\n%s", planned, ran)
+	}
+	const row = "30000\t450015000"
+	if got := s.run("CREATE TABLE u AS " + join + "; SELECT * FROM u UNION ALL " + join + " UNION ALL " + join); got != row+"\n"+row+"\n"+row {
+		t.Errorf("got %q", got)
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strconv"
 
 	"skep/exec/exchange"
 	"skep/exec/files"
@@ -67,8 +68,28 @@ type stageRun struct {
 	id      mrruntime.StageID
 }
 
-// Run runs a job to its end. Receive borrows each batch of the result, in order.
+// Run runs a job to its end. Receive borrows each batch of the result, in order. If a broadcast turns out too large, j
+// becomes the plan that takes its place.
 func Run(ctx context.Context, cluster mrruntime.Cluster, j *plan.Job, options Options, receive func(*vector.Batch) error) (*Result, error) {
+	for sent := false; ; {
+		result, err := runOnce(ctx, cluster, j, options, func(rows *vector.Batch) error {
+			sent = true
+			return receive(rows)
+		})
+		if sent || !sqlerr.HasCode(err, sqlerr.BroadcastTooLarge) {
+			return result, err
+		}
+		table, err := strconv.Atoi(sqlerr.From(err).Detail)
+		if err != nil {
+			return nil, err
+		}
+		targets := j.Targets
+		*j = *j.Shuffling(table)
+		j.Targets = targets
+	}
+}
+
+func runOnce(ctx context.Context, cluster mrruntime.Cluster, j *plan.Job, options Options, receive func(*vector.Batch) error) (*Result, error) {
 	env := options.Env
 	running, err := cluster.Start(ctx, mrruntime.JobSpec{
 		Name: options.Name, User: options.User, Queue: options.Queue, Kind: KindName, MemoryShare: j.MemoryShare,

@@ -11,6 +11,7 @@ import (
 	"skep/exec/plan"
 	"skep/exec/vector"
 	"skep/internal/memory"
+	"skep/sql/sqlerr"
 	"skep/sql/types"
 )
 
@@ -50,7 +51,9 @@ func Build(task *operator.Task, spec plan.JoinTable, read Input, account *memory
 	summary, fits := &Table{spec: spec}, true
 	var blocks []*vector.Batch
 	err := read(func(block *vector.Batch) error {
-		summary.count(block)
+		if summary.count(block); spec.MaxBytes > 0 && summary.bytes > spec.MaxBytes {
+			return sqlerr.New(sqlerr.BroadcastTooLarge, "a table is too large to broadcast, so the job starts again with a shuffle").WithDetail("%d", spec.ID)
+		}
 		if fits = fits && summary.Len < math.MaxInt32 && task.Fits(account, summary.bytes); fits {
 			blocks = append(blocks, block)
 		} else {

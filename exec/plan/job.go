@@ -13,6 +13,8 @@ type Job struct {
 	Targets []Target
 	// MemoryShare is the part of the workers' memory that the job is expected to use, if it may.
 	MemoryShare float64
+	// Shuffling cuts the job again, without broadcasting the table that has outgrown its MaxBytes.
+	Shuffling func(table int) *Job
 	// Describe gives, for EXPLAIN, a line for each step of a stage: its source, each operator, and its sink.
 	Describe func(stage int) []string
 }
@@ -118,6 +120,8 @@ type JoinTable struct {
 	Keys      []Column
 	// NullSafe says, for each key, whether NULL matches NULL.
 	NullSafe []bool
+	// MaxBytes, unless it is zero, is the size of a broadcast at which a shuffle join would be better.
+	MaxBytes int64 `cbor:",omitempty"`
 	// Band is set if there are no keys, and a row matches only the probe values within its bounds.
 	Band *Band `cbor:",omitempty"`
 }

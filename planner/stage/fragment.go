@@ -124,6 +124,8 @@ type builder struct {
 	cluster Cluster
 	closed  []*pipe
 	tables  int
+	// shuffled lists the tables that have proved too large to broadcast.
+	shuffled []int
 	// held adds up the bytes that the job's tables and sorts are expected to take.
 	held   float64
 	shared map[*logical.Shared]sharedRows
@@ -138,13 +140,22 @@ type sharedRows struct {
 
 // Cut makes the job for a query.
 func Cut(q *logical.Query, model *cost.Model, cluster Cluster) *plan.Job {
+	return cutShuffling(q, model, cluster, nil)
+}
+
+func cutShuffling(q *logical.Query, model *cost.Model, cluster Cluster, shuffled []int) *plan.Job {
 	cluster.Slots = max(cluster.Slots, 1)
-	b := &builder{q: q, model: model, cluster: cluster, shared: map[*logical.Shared]sharedRows{}, seeds: map[int]edge{}}
+	b := &builder{shuffled: shuffled, q: q, model: model, cluster: cluster, shared: map[*logical.Shared]sharedRows{}, seeds: map[int]edge{}}
 	for _, root := range q.Roots {
 		b.root(root)
 	}
 	job := &plan.Job{MemoryShare: b.held / float64(cluster.Memory) / float64(max(cluster.Workers, 1))}
+	job.Shuffling = func(table int) *plan.Job { return cutShuffling(q, model, cluster, append(shuffled, table)) }
+	restartable := b.canRestart()
 	for _, p := range b.closed {
+		for i := 0; i < len(p.Tables) && !restartable; i++ {
+			p.Tables[i].MaxBytes = 0
+		}
 		for _, e := range p.edges {
 			input := plan.Input{Kind: e.kind}
 			for _, from := range e.from {
@@ -161,6 +172,20 @@ func Cut(q *logical.Query, model *cost.Model, cluster Cluster) *plan.Job {
 		return lines
 	}
 	return job
+}
+
+// canRestart reports whether the job runs no program, and builds all its tables before it sends a row.
+func (b *builder) canRestart() bool {
+	sending := 0
+	for _, p := range b.closed {
+		if p.Sink.Client {
+			sending++
+		}
+		if sending > 1 || slices.ContainsFunc(p.Operators, func(o plan.Operator) bool { return o.Transform != nil }) {
+			return false
+		}
+	}
+	return true
 }
 
 func (b *builder) root(root logical.Root) {

@@ -146,12 +146,19 @@ func (b *builder) withKeys(f *fragment, keys []*plan.Expr, needed logical.Set) [
 	return columns
 }
 
+func (j *hashJoin) canShuffle() bool { return len(j.buildKeys) > 0 && !j.nullAware }
+
 // partitions is 1 for a broadcast join, and otherwise the number of ways in which both sides are shuffled.
 func (b *builder) partitions(j *hashJoin, layout []plan.Column) int {
 	buildRows, probeRows := b.model.Rows(j.build), b.model.Rows(j.probe)
 	tooLarge := b.holds(buildRows, layout) > float64(b.cluster.Memory)/8 || b.cluster.NoBroadcast
 	costlyToCopy := buildRows > rowsPerReducer && buildRows*float64(b.cluster.Workers-1) > buildRows+probeRows
-	if len(j.buildKeys) == 0 || j.nullAware || !tooLarge && !costlyToCopy {
+	if slices.Contains(b.shuffled, b.tables) {
+		// Its size is not known, but it is at least a quarter of the memory.
+		const leastPartitions = 16
+		return max(leastPartitions, b.reducers(max(buildRows, probeRows)))
+	}
+	if !j.canShuffle() || !tooLarge && !costlyToCopy {
 		return 1
 	}
 	return max(2, b.reducers(buildRows))
@@ -168,14 +175,16 @@ func (b *builder) join(n *logical.Node, needed logical.Set, hints []hint) *fragm
 	if value, bounds := j.findBand(); value != nil {
 		j.banded, band = value, b.withBand(built, bounds)
 	}
-	partitions := b.partitions(j, built.layout)
 	b.tables++
+	partitions := b.partitions(j, built.layout)
 	t := &table{spec: plan.JoinTable{
 		ID: b.tables, Broadcast: partitions == 1, Types: b.types(built.layout), Keys: placeColumns(built.layout, keys), NullSafe: j.nullSafe,
 		Band: band,
 	}}
 	if t.spec.Broadcast {
-		t.edge = b.send(built, plan.Broadcast, nil, 1)
+		if t.edge = b.send(built, plan.Broadcast, nil, 1); j.canShuffle() {
+			t.spec.MaxBytes = b.cluster.Memory / 4
+		}
 		hints = append(b.newHints(j, t), hints...)
 	} else {
 		t.edge = b.send(built, plan.Hash, keys, partitions)
