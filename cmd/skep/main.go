@@ -18,6 +18,7 @@ func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "skep",
 		Short:         "A SQL warehouse on MapReduce that speaks HiveQL and PostgreSQL",
+		Version:       buildVersion(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
