@@ -68,7 +68,8 @@ func newClusterCommand() *cobra.Command {
 		Short: "Run masters and workers as separate processes on this machine",
 		Long: "Run masters and workers as separate processes on this machine, until it is interrupted.\n\n" +
 			"Kill any of them to see what happens. Each has a folder and a log in the data folder, and takes its other settings from the environment.",
-		Args: cobra.NoArgs,
+		Example: "  skep cluster up --masters 3 --workers 4",
+		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 			defer stop()
@@ -82,7 +83,7 @@ func newClusterCommand() *cobra.Command {
 	flags.IntVar(&c.workers, "workers", 4, "the number of workers")
 	flags.StringVar(&c.pg, "pg", defaultPG, "the first master's `address` for PostgreSQL clients; the others take the next ports")
 	flags.StringVar(&c.http, "http", defaultHTTP, "the first master's `address` for HTTP; the others take the next ports")
-	command := &cobra.Command{Use: "cluster", Short: "Try a cluster on this machine", Args: cobra.NoArgs, RunE: func(command *cobra.Command, _ []string) error { return command.Help() }}
+	command := &cobra.Command{Use: "cluster", Short: "Try a cluster on this machine", Example: up.Example, Args: cobra.NoArgs, RunE: func(command *cobra.Command, _ []string) error { return command.Help() }}
 	command.AddCommand(up)
 	return command
 }

@@ -106,7 +106,15 @@ func (t *target) openFolder(ctx context.Context, data string) (err error) {
 	settings := server.Embedded(data)
 	settings.Memory, settings.Password = t.memory, os.Getenv(passwordVariable)
 	settings.Schedules = *cmp.Or(t.schedules, new(workflow.Nothing))
+	_, missing := os.Stat(data)
 	t.embedded, err = server.Start(ctx, settings)
+	switch {
+	case err == nil && missing != nil:
+		// It may be a slip of the path, or of the working folder.
+		fmt.Fprintf(os.Stderr, "Made a new, empty warehouse in %s\n", data)
+	case errors.Is(err, datadir.ErrInUse) && datadir.IsWorkers(data):
+		return fmt.Errorf("%s is a worker's folder: give a master's, or --server", data)
+	}
 	return err
 }
 

@@ -30,9 +30,10 @@ var demoScript string
 func newDemoCommand() *cobra.Command {
 	var t target
 	command := &cobra.Command{
-		Use:   "demo",
-		Short: "Make a year of daily sales files, run a HiveQL job on them and show the results",
-		Args:  cobra.NoArgs,
+		Use:     "demo",
+		Short:   "Make a year of daily sales files, run a HiveQL job on them and show the results",
+		Example: "  skep demo --data trial",
+		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) (err error) {
 			defer func() { err = errors.Join(err, t.close()) }()
 			t.data, t.schedules = cmp.Or(t.data, defaultData), new(workflow.QueriesOnly)

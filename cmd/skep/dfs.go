@@ -26,6 +26,12 @@ import (
 	"skep/server"
 )
 
+const (
+	dfsExample      = "\n\nExamples:\n  skep dfs -mkdir -p /inbox\n  skep dfs -put day-*.csv /inbox"
+	dfsadminExample = "\n\nExample:\n  skep dfsadmin -report"
+	fsckExample     = "\n\nExample:\n  skep fsck / -files"
+)
+
 // fileTool runs one of Hadoop's commands, and returns its exit code.
 type fileTool func(ctx context.Context, command *cobra.Command, client *webhdfs.Client, args []string) int
 
@@ -34,9 +40,9 @@ func newFileCommands() []*cobra.Command {
 		return admin.Run(ctx, client, command.Name(), args, command.OutOrStdout(), command.ErrOrStderr())
 	}
 	return []*cobra.Command{
-		newFileCommand("dfs", "Work with files, as hdfs dfs does", shell.Usage(), runShell),
-		newFileCommand("dfsadmin", "Look after the cluster, as hdfs dfsadmin does", admin.Usage(), onMaster),
-		newFileCommand("fsck", "Report on the health of files, as hdfs fsck does", admin.FsckUsage, onMaster),
+		newFileCommand("dfs", "Work with files, as hdfs dfs does", shell.Usage()+dfsExample, runShell),
+		newFileCommand("dfsadmin", "Look after the cluster, as hdfs dfsadmin does", admin.Usage()+dfsadminExample, onMaster),
+		newFileCommand("fsck", "Report on the health of files, as hdfs fsck does", admin.FsckUsage+fsckExample, onMaster),
 	}
 }
 

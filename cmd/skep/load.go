@@ -54,6 +54,8 @@ func newLoadCommand() *cobra.Command {
 		Short: "Load CSV, JSON, Parquet, ORC or Avro files, or a dump of MySQL",
 		Long: "Load files or folders into a table, which is created if it is missing. The layout and the types are found from the files.\n" +
 			"A bad value fails the load and nothing is committed. A file that the table has had already is skipped.",
+		Example: "  skep load sales.csv --table sales\n" +
+			"  skep load --watch inbox/ --table sales --rejects bad_sales",
 		RunE: func(command *cobra.Command, names []string) (err error) {
 			defer func() { err = cmp.Or(err, options.target.close()) }()
 			return options.run(command, names)
@@ -71,6 +73,7 @@ func newLoadCommand() *cobra.Command {
 		flags.String(flag[0], "", flag[1])
 	}
 	options.target.addFlags(command)
+	completeFlag(command, "format", "csv", "json", "parquet", "orc", "avro", "sql")
 	command.MarkFlagsMutuallyExclusive("watch", "overwrite")
 	command.MarkFlagsMutuallyExclusive("watch", "again")
 	return command

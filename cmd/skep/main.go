@@ -16,8 +16,12 @@ func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) 
 
 func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
-		Use:           "skep",
-		Short:         "A SQL warehouse on MapReduce that speaks HiveQL and PostgreSQL",
+		Use:   "skep",
+		Short: "A SQL warehouse on MapReduce that speaks HiveQL and PostgreSQL",
+		Example: "  skep demo\n" +
+			"  skep load sales.csv --table sales\n" +
+			"  skep sql -e 'SELECT count(*) FROM sales'\n" +
+			"  skep serve",
 		Version:       buildVersion(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -30,6 +34,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(newLoadCommand(), newBackupCommand(), newRestoreCommand())
 	root.AddCommand(newFileCommands()...)
 	root.AddCommand(newToolCommands()...)
+	addCompletion(root)
 	return root
 }
 

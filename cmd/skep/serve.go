@@ -17,6 +17,7 @@ import (
 	"skep/internal/auth"
 	"skep/server"
 	"skep/server/config"
+	"skep/server/node"
 )
 
 const (
@@ -30,24 +31,28 @@ const (
 const (
 	servingBanner = "Skep is serving"
 	passwordHelp  = "\n\nThe first start takes the administrator's password from " + passwordVariable + ", or makes one and keeps it in the data folder."
+	secretHelp    = "\n\nEvery node needs the same " + node.SecretVariable + ", of at least 16 characters."
 	settingsHelp  = "\n\nEach setting can also come from the environment, as SKEP_BLOCK_SIZE and so on, or from the file that --config names."
 )
 
 func newServeCommand() *cobra.Command {
-	return newNodeCommand("serve", config.Serve, "Run a master and a worker in one process", passwordHelp)
+	return newNodeCommand("serve", config.Serve, "Run a master and a worker in one process", passwordHelp,
+		"  skep serve --data /var/lib/skep --memory 16GiB")
 }
 
 func newMasterCommand() *cobra.Command {
-	return newNodeCommand("master", config.Master, "Run one of a cluster's 1, 3 or 5 masters", passwordHelp)
+	return newNodeCommand("master", config.Master, "Run one of a cluster's 1, 3 or 5 masters", passwordHelp+secretHelp,
+		"  skep master --data /srv/skep --rpc m1:8020 --peers m1:8020,m2:8020,m3:8020 --pg m1:5433 --http m1:9870")
 }
 
 func newWorkerCommand() *cobra.Command {
-	return newNodeCommand("worker", config.Worker, "Store blocks and run tasks for a cluster", "")
+	return newNodeCommand("worker", config.Worker, "Store blocks and run tasks for a cluster", secretHelp,
+		"  skep worker --data /srv/skep --rpc w1:8021 --join m1:8020,m2:8020,m3:8020")
 }
 
-func newNodeCommand(name string, role config.Role, summary, more string) *cobra.Command {
+func newNodeCommand(name string, role config.Role, summary, more, example string) *cobra.Command {
 	settings := config.Defaults()
-	command := &cobra.Command{Use: name, Short: summary, Long: summary + ", until it is interrupted." + more + settingsHelp, Args: cobra.NoArgs}
+	command := &cobra.Command{Use: name, Short: summary, Long: summary + ", until it is interrupted." + more + settingsHelp, Example: example, Args: cobra.NoArgs}
 	load := settings.Bind(command.Flags(), role)
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		if err := load(); err != nil {

@@ -29,7 +29,15 @@ func newSQLCommand() *cobra.Command {
 		Short: "Run HiveQL from a string, a file or a shell",
 		Long: "Run HiveQL from a string, a file or standard input, with the flags and output of the hive command.\n" +
 			"On a terminal it is a shell. The first error stops a script, with exit status 1.",
-		Args: cobra.NoArgs,
+		Example: "  skep sql -e 'SHOW TABLES'\n" +
+			"  skep sql -f nightly.hql --hivevar day=2025-12-01\n" +
+			"  skep sql --format csv -e 'SELECT * FROM sales' > sales.csv",
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return fmt.Errorf("%q follows no flag: give SQL after -e, in quotes, or a file after -f", args[0])
+			}
+			return nil
+		},
 		RunE: func(command *cobra.Command, _ []string) (err error) {
 			defer func() { err = errors.Join(err, options.target.close()) }()
 			return options.run(command)
@@ -46,6 +54,7 @@ func newSQLCommand() *cobra.Command {
 	flags.BoolVarP(&options.verbose, "verbose", "v", false, "print each statement before it runs")
 	flags.StringVar(&options.format, "format", "", "write rows as `csv, json, parquet, arrow or arrows` (default: with tabs between values)")
 	options.target.addFlags(command)
+	completeFlag(command, "format", "csv", "json", "parquet", "arrow", "arrows")
 	command.MarkFlagsMutuallyExclusive("execute", "file")
 	return command
 }

@@ -2,6 +2,7 @@
 package datadir
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
@@ -9,6 +10,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -22,6 +25,9 @@ const (
 	lockFile      = "lock"
 	identityFile  = "identity.json"
 )
+
+// JournalFolder is where a master keeps its journal.
+const JournalFolder = "journal"
 
 // ErrInUse means that another process owns the folder.
 var ErrInUse = errors.New("in use by another Skep process")
@@ -51,10 +57,58 @@ func Exists(path string) bool {
 	return err == nil
 }
 
+// IsWorkers reports whether a folder is that of a node which is only a worker.
+func IsWorkers(path string) bool {
+	joined := Exists(path)
+	_, err := os.Stat(filepath.Join(path, JournalFolder))
+	return joined && errors.Is(err, fs.ErrNotExist)
+}
+
+// refuseForeign fails for a folder of another format, and for one of the user's own, where a start would clear out
+// whatever is called "scratch" or "programs". It writes nothing, not even the lock.
+func refuseForeign(path string) error {
+	names, err := vfs.OS{}.List(path)
+	if err != nil || slices.Contains(names, identityFile) {
+		_, unread := readIdentity(vfs.OS{}, path)
+		return cmp.Or(err, unread)
+	}
+	if slices.Contains(names, lockFile) {
+		return nil
+	}
+	for _, name := range names {
+		if !placedBeforehand.MatchString(name) {
+			return fmt.Errorf("%s is not a data folder of Skep's, and holds %s: give --data a new or empty folder", path, name)
+		}
+	}
+	return nil
+}
+
+// placedBeforehand matches what a system or an administrator may put in a new data folder.
+var placedBeforehand = regexp.MustCompile(`^(lost\+found|\..*|tls\.(crt|key)|.*\.toml)$`)
+
+func readIdentity(disk vfs.FS, path string) (read identity, _ error) {
+	file := filepath.Join(path, identityFile)
+	data, err := vfs.ReadFile(disk, file)
+	if err == nil {
+		err = json.Unmarshal(data, &read)
+	}
+	// Another format's other fields may not decode, so its number comes first.
+	if read.Format != formatVersion && (err == nil || read.Format != 0) {
+		return read, fmt.Errorf("data folder %s has format %d, and this Skep reads format %d", path, read.Format, formatVersion)
+	}
+	if err != nil {
+		return read, fmt.Errorf("cannot read %s: %w", file, err)
+	}
+	return read, nil
+}
+
 // openLocked calls prepare when it has the lock, and before it reads anything.
 func openLocked(path string, prepare func(path string) error) (*Dir, error) {
 	if err := vfs.MkdirAll(vfs.OS{}, filepath.Clean(path)); err != nil {
 		return nil, fmt.Errorf("cannot make the data folder: %w", err)
+	}
+	if err := refuseForeign(path); err != nil {
+		return nil, err
 	}
 	lock := flock.New(filepath.Join(path, lockFile))
 	locked, err := lock.TryLock()
@@ -77,23 +131,15 @@ func openLocked(path string, prepare func(path string) error) (*Dir, error) {
 
 // OpenOn opens a folder of a disk that no other process can reach.
 func OpenOn(disk vfs.FS, path string) (*Dir, error) {
-	dir := &Dir{path: path, disk: disk}
-	data, err := vfs.ReadFile(disk, dir.Path(identityFile))
+	known, err := readIdentity(disk, path)
 	if errors.Is(err, fs.ErrNotExist) {
 		// The identity is stored when the folder joins a cluster; until then it holds nothing.
-		dir.identity = identity{Format: formatVersion, Node: NewID()}
-		return dir, vfs.MkdirAll(disk, filepath.Clean(path))
-	}
-	if err == nil {
-		err = json.Unmarshal(data, &dir.identity)
+		known, err = identity{Format: formatVersion, Node: NewID()}, vfs.MkdirAll(disk, filepath.Clean(path))
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot read %s: %w", dir.Path(identityFile), err)
+		return nil, err
 	}
-	if dir.identity.Format != formatVersion {
-		return nil, fmt.Errorf("data folder %s has format %d, and this Skep reads format %d", path, dir.identity.Format, formatVersion)
-	}
-	return dir, nil
+	return &Dir{path: path, disk: disk, identity: known}, nil
 }
 
 // NewID returns a random name for a node or a cluster.

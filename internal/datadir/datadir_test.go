@@ -31,3 +31,20 @@ func TestAFolderHasOneOwnerOneClusterAndAKnownFormat(t *testing.T) {
 		t.Errorf("a newer format gave %v", err)
 	}
 }
+
+func TestANewFolderMayHoldACertificateAndSettings(t *testing.T) {
+	path := t.TempDir()
+	for _, name := range []string{"tls.crt", "tls.key", "skep.toml", ".DS_Store", "lost+found"} {
+		if err := os.WriteFile(path+"/"+name, nil, 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	dir, err := Open(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer dir.Close()
+	if IsWorkers(path) || dir.JoinCluster("one") != nil || !IsWorkers(path) {
+		t.Error("a folder is a worker's once it has joined without a journal")
+	}
+}

@@ -34,7 +34,7 @@ func MemoryStorage() *Storage {
 }
 
 func openStorage(dir *datadir.Dir, logger hclog.Logger) (storage *Storage, err error) {
-	folder := dir.Path("journal")
+	folder := dir.Path(datadir.JournalFolder)
 	if err := vfs.MkdirAll(vfs.OS{}, folder); err != nil {
 		return nil, err
 	}
@@ -44,7 +44,7 @@ func openStorage(dir *datadir.Dir, logger hclog.Logger) (storage *Storage, err e
 	}
 	defer recoverDamage(&err)
 	store, err := raftboltdb.New(raftboltdb.Options{
-		Path:                    dir.Path("journal", "log.db"),
+		Path:                    dir.Path(datadir.JournalFolder, "log.db"),
 		BoltOptions:             &bbolt.Options{Timeout: time.Second, FreelistType: bbolt.FreelistMapType},
 		MsgpackUseNewTimeFormat: true,
 	})
