@@ -5,6 +5,7 @@ import (
 
 	"skep/exec/function/regex"
 	"skep/exec/vector"
+	"skep/sql/sqlerr"
 	"skep/sql/types"
 )
 
@@ -166,8 +167,8 @@ func replaceMatches(r *row, pattern *regex.Pattern, reference byte, limit int) {
 
 // matches searches argument 0.
 func (r *row) matches(pattern *regex.Pattern, limit int) (matches [][]int) {
-	matches, r.err = pattern.Find(r.text(0), limit)
-	return matches
+	matches, r.err = pattern.Find(r.text(0), withinMatches(limit))
+	return ifFew(r, matches)
 }
 
 func (r *row) firstMatch(pattern *regex.Pattern) []int {
@@ -178,11 +179,30 @@ func (r *row) firstMatch(pattern *regex.Pattern) []int {
 }
 
 func (r *row) split(pattern *regex.Pattern, text string, limit int) []string {
-	parts, err := pattern.Split(text, limit)
+	parts, err := pattern.Split(text, withinMatches(limit))
 	if err != nil {
 		r.err = err
 	}
-	return parts
+	return ifFew(r, parts)
+}
+
+// maxMatches bounds the matches in one value, which are all held at once.
+const maxMatches = 10_000_000
+
+// withinMatches makes a search without a limit stop as soon as ifFew would refuse it.
+func withinMatches(limit int) int {
+	if limit < 0 {
+		return maxMatches + 1
+	}
+	return limit
+}
+
+func ifFew[T any](r *row, found []T) []T {
+	if len(found) > maxMatches {
+		r.fail(sqlerr.ProgramLimitExceeded, "%s finds more than %d matches in one value", r.name, maxMatches)
+		return nil
+	}
+	return found
 }
 
 func newTextToMap(*site) func(*row) {

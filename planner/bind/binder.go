@@ -7,6 +7,7 @@ package bind
 import (
 	"context"
 	"errors"
+	"math"
 
 	"skep/exec/files"
 	"skep/exec/plan"
@@ -50,10 +51,18 @@ type Binder struct {
 	scanned map[[2]string]*catalog.Contents
 	depth   int
 	loops   int
+	// expansions counts the views and macros that have been read.
+	expansions int
 }
 
 // maxExpansion bounds how deep views and macros may be nested, and so catches those that refer to themselves.
 const maxExpansion = 100
+
+// maxExpansions bounds their number, which doubles with each level that uses the next twice.
+const maxExpansions = 50_000
+
+// maxResultColumns is what the PostgreSQL protocol can count.
+const maxResultColumns = math.MaxInt16
 
 // maxColumns bounds the columns of a plan, those of every expanded view included.
 const maxColumns = 1_000_000
@@ -96,7 +105,7 @@ func check(at placed, err error) {
 
 // expand binds stored text, in the dialect that it was written in. Errors point at the place that refers to it.
 func (b *Binder) expand(at placed, what string, d *dialect.Features, searchPath []string, work func()) {
-	if b.depth == maxExpansion || len(b.q.Columns) > maxColumns {
+	if b.expansions++; b.depth == maxExpansion || b.expansions > maxExpansions || len(b.q.Columns) > maxColumns {
 		fail(at, sqlerr.StatementTooComplex, "views and macros are nested more than %d deep, refer to themselves, or expand too far", maxExpansion)
 	}
 	saved := *b

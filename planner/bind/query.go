@@ -15,6 +15,9 @@ import (
 // Query binds a query whose rows go to the client.
 func (b *Binder) Query(query *ast.Query) {
 	result := b.query(query, nil)
+	if len(result.columns) > maxResultColumns {
+		fail(query, sqlerr.TooManyColumns, "a result may have at most %d columns", maxResultColumns)
+	}
 	for _, column := range result.columns {
 		b.Columns = append(b.Columns, types.Field{Name: column.name, Type: column.expr.Type})
 	}

@@ -32,6 +32,9 @@ func newParser(text string, offset int, d *dialect.Features) *parser {
 		t := l.next()
 		if t.end-offset > MaxStatementBytes {
 			p.err = sqlerr.New(sqlerr.ProgramLimitExceeded, "the statement is longer than %d bytes", MaxStatementBytes)
+		} else if len(p.tokens) > MaxTokens {
+			p.err = sqlerr.New(sqlerr.ProgramLimitExceeded, "the statement has more than %d words, values and signs", MaxTokens).
+				WithHint("Load so many values into a table, with COPY or skep load.")
 		} else if len(open) > MaxDepth {
 			p.err = tooDeep().At(t.start)
 		}

@@ -12,6 +12,8 @@ import (
 // The limits on a statement.
 const (
 	MaxStatementBytes = 16 << 20
+	// MaxTokens bounds the memory of the tree and the plan, which is some hundred bytes a token.
+	MaxTokens = 3_000_000
 	// MaxDepth bounds the height of the tree, so that whatever walks it may recurse.
 	MaxDepth        = 2000
 	MaxGroupingSets = 4096

@@ -58,8 +58,9 @@ func (s *sniffer) matchColumns(first *file) (kept []*column, ignored []string, e
 			absent = append(absent, field.Name)
 		}
 	}
+	inTable := fieldsByName(s.Like)
 	for _, c := range s.columns {
-		if _, ok := named(s.Like, c.name); ok || s.Like == nil {
+		if _, ok := inTable[c.name]; ok || s.Like == nil {
 			kept = append(kept, c)
 		} else {
 			ignored = append(ignored, c.name)

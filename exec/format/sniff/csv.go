@@ -235,6 +235,8 @@ func (s *sniffer) nameFields(f *file, top record, hasHeader bool, body []record)
 		return f.fault(sqlerr.TooManyColumns, "has more than %d columns", maxColumns)
 	}
 	f.format.Checked.Width = width
+	// lastSuffix has every name that is taken, and the number that its latest repetition got.
+	lastSuffix := map[string]int{}
 	for position := range width {
 		name := fmt.Sprint("column", position+1)
 		if hasHeader {
@@ -242,10 +244,10 @@ func (s *sniffer) nameFields(f *file, top record, hasHeader bool, body []record)
 		} else if s.Like != nil {
 			name = cell.Name(s.Like[position].Name)
 		}
-		for n, base := 2, name; slices.Contains(f.names, name); n++ {
-			name = fmt.Sprint(base, "_", n)
+		for base := name; lastSuffix[name] > 0; name = fmt.Sprint(base, "_", lastSuffix[base]) {
+			lastSuffix[base]++
 		}
-		f.names = append(f.names, name)
+		f.names, lastSuffix[name] = append(f.names, name), 1
 	}
 	return nil
 }

@@ -24,7 +24,7 @@ const (
 	sampleBytes      = 2 << 20
 	leastSampleBytes = 32 << 10
 	windows          = 8
-	maxColumns       = 4096
+	maxColumns       = 10000
 )
 
 // Options are what the user has said. Pointers are nil where the user has not.
@@ -65,6 +65,8 @@ type sniffer struct {
 	Options
 	columns []*column
 	byName  map[string]*column
+	// declarations are Types and then Like, by name.
+	declarations map[string]types.Field
 	// budget is how many bytes of each file are read.
 	budget int64
 	// semicolons says that a file is parted so, as they are where the comma is the decimal mark.
@@ -83,6 +85,7 @@ type file struct {
 // Files examines files that make one table.
 func Files(refs []files.Ref, open Opener, options Options) (Result, error) {
 	s := &sniffer{Options: options, byName: map[string]*column{}, budget: max(sampleBytes/int64(max(len(refs), 1)), leastSampleBytes)}
+	s.declarations = fieldsByName(slices.Concat(options.Types, options.Like))
 	if options.SampleAll {
 		s.budget = 1 << 62
 	}
@@ -207,14 +210,16 @@ func (s *sniffer) column(name string) *column {
 	return c
 }
 
-func named(fields []types.Field, name string) (types.Field, bool) {
-	at := slices.IndexFunc(fields, func(field types.Field) bool { return cell.Name(field.Name) == name })
-	if at < 0 {
-		return types.Field{}, false
+// fieldsByName keeps the first of two fields with one name.
+func fieldsByName(fields []types.Field) map[string]types.Field {
+	byName := make(map[string]types.Field, len(fields))
+	for _, field := range slices.Backward(fields) {
+		byName[cell.Name(field.Name)] = field
 	}
-	return fields[at], true
+	return byName
 }
 
 func (s *sniffer) declared(name string) (types.Field, bool) {
-	return named(slices.Concat(s.Types, s.Like), name)
+	field, found := s.declarations[name]
+	return field, found
 }

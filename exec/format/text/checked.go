@@ -25,9 +25,12 @@ type Cell struct {
 	Quoted bool
 }
 
-// Cells takes a copy of a CSV record apart.
+// maxCells is more than a table has columns, and more than a spreadsheet has, whose rows may end in empty cells.
+const maxCells = 1 << 15
+
+// Cells takes a copy of a CSV record apart, as far as maxCells.
 func Cells(record []byte, format *files.TextFormat) (cells []Cell) {
-	for rest := append([]byte{}, record...); rest != nil; {
+	for rest := append([]byte{}, record...); rest != nil && len(cells) < maxCells; {
 		var field []byte
 		var quoted bool
 		field, rest, quoted = cutCSV(rest, format)

@@ -84,7 +84,7 @@ func (r *records) next() ([]byte, error) {
 	}
 	for {
 		end, inQuotes, lines := bytes.IndexByte(r.unread, r.newline()), false, 1
-		if r.format.CSV && (end < 0 || !r.plainlyClosed(r.unread[:end])) {
+		if r.format.CSV && (end < 0 && r.ended || end >= 0 && !r.plainlyClosed(r.unread[:end])) {
 			end, inQuotes, lines = r.findUnquotedNewline()
 		}
 		consumed := end + 1

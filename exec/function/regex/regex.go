@@ -178,7 +178,8 @@ func (p *Pattern) Split(text string, limit int) (parts []string, err error) {
 			return strings.SplitN(text, literal, limit), nil
 		}
 	}
-	matches, err := p.Find(text, -1)
+	// An empty match at the start parts nothing, so limit matches are enough for limit parts.
+	matches, err := p.Find(text, limit)
 	start := 0
 	for _, match := range matches {
 		if match[1] > 0 && match[0] < len(text) && len(parts) != limit-1 {
