@@ -109,10 +109,12 @@ func (x *execution) pastOf(table *metastore.Table, moment catalog.Moment) (*meta
 	then.Schema, then.Name, then.Location, then.LastColumnID = table.Schema, table.Name, table.Location, table.LastColumnID
 	then.Owner, then.Grants, then.ColumnGrants = table.Owner, table.Grants, maps.Clone(table.ColumnGrants)
 	// A grant on a column ended when the column was dropped.
-	maps.DeleteFunc(then.ColumnGrants, func(id int32, _ auth.Grants) bool {
-		return !slices.ContainsFunc(table.AllColumns(), func(column metastore.Column) bool { return column.ID == id })
-	})
+	maps.DeleteFunc(then.ColumnGrants, func(id int32, _ auth.Grants) bool { return !hasColumnID(table, id) })
 	return then, past, nil
+}
+
+func hasColumnID(table *metastore.Table, id int32) bool {
+	return slices.ContainsFunc(table.AllColumns(), func(column metastore.Column) bool { return column.ID == id })
 }
 
 // asOf implements catalog.Table's AsOf, with the rights of whoever resolves the table now.
@@ -139,7 +141,17 @@ func (x *execution) asOf(table *metastore.Table) func(catalog.Moment) (*catalog.
 		}
 		earlier := *x
 		earlier.store, earlier.resolved, earlier.definitions = past, nil, nil
-		return earlier.forPlanner(then)
+		described, err := earlier.forPlanner(then)
+		if err != nil {
+			return nil, err
+		}
+		// An owner may have dropped a column just so as to share the rest.
+		for i, column := range then.AllColumns() {
+			if !hasColumnID(table, column.ID) {
+				described.Columns[i].Denied = x.authorize(auth.Define, auth.Object{Name: "dropped column " + column.Name + " of " + table.Name, Owner: table.Owner})
+			}
+		}
+		return described, nil
 	}
 }
 

@@ -2,7 +2,7 @@
 -- and has no file on the days when it is closed.
 --
 --   skep sql -f schedule.sql
---   skep dfs -mkdir -p /inbox/sales && skep dfs -put *.csv /inbox/sales
+--   skep dfs -mkdir -p /inbox/sales && skep dfs -chmod 700 /inbox && skep dfs -put *.csv /inbox/sales
 --   skep backfill clean_sales --from 2010-12-01 --to 2011-12-09
 
 CREATE TABLE sales (invoice STRING, product STRING, quantity INT, price DECIMAL(10,3), amount DECIMAL(12,2), country STRING)

@@ -118,7 +118,7 @@ func Authorize(who Principal, action Action, object Object) error {
 	if held != 0 && action&^held == 0 {
 		return nil
 	}
-	needed := "a grant"
+	needed := "a grant, such as SELECT"
 	if action != See {
 		needed = strings.Join((action &^ held).Names(), " and ")
 	}
