@@ -15,7 +15,10 @@ import (
 	"skep/internal/rpc"
 )
 
-const checkpointPieceBytes = 4 << 20
+const (
+	checkpointPieceBytes = 4 << 20
+	appendPieceBytes     = 16 << 20
+)
 
 // addressed names a message's receiver, so that a new master at an old one's address does not vote in its name.
 type addressed[Message any] struct {
@@ -179,7 +182,30 @@ func (t *transport) InstallSnapshot(id raft.ServerID, to raft.ServerAddress, req
 }
 
 func (t *transport) AppendEntries(id raft.ServerID, to raft.ServerAddress, request *raft.AppendEntriesRequest, response *raft.AppendEntriesResponse) error {
-	return send(t, appendMethod, id, to, request, response)
+	for _, piece := range appendPieces(request, appendPieceBytes) {
+		if err := send(t, appendMethod, id, to, piece, response); err != nil || !response.Success {
+			return err
+		}
+	}
+	return nil
+}
+
+// appendPieces cuts a request into ones that follow each other, each of one entry or of at most so many bytes. Raft bounds a
+// batch only by its count, so one for a follower that is behind could pass the size and the time that a call may have.
+func appendPieces(request *raft.AppendEntriesRequest, most int) []*raft.AppendEntriesRequest {
+	rest, size := *request, 0
+	var pieces []*raft.AppendEntriesRequest
+	for i, entry := range request.Entries {
+		if size += len(entry.Data); size > most && len(rest.Entries) > len(request.Entries)-i {
+			piece, last := rest, request.Entries[i-1]
+			piece.Entries = rest.Entries[:len(rest.Entries)-len(request.Entries[i:])]
+			rest.Entries, rest.PrevLogEntry, rest.PrevLogTerm = request.Entries[i:], last.Index, last.Term
+			// A follower commits up to its own last entry, and those past this piece are not yet known to match.
+			piece.LeaderCommitIndex = min(piece.LeaderCommitIndex, last.Index)
+			pieces, size = append(pieces, &piece), len(entry.Data)
+		}
+	}
+	return append(pieces, &rest)
 }
 
 func (t *transport) RequestVote(id raft.ServerID, to raft.ServerAddress, request *raft.RequestVoteRequest, response *raft.RequestVoteResponse) error {
