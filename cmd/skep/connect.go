@@ -141,13 +141,21 @@ func (t *target) close() error {
 	return t.embedded.Close()
 }
 
+// serverURL never gives plain HTTP to another host. A server there takes only TLS, and would say so after the password had gone.
 func serverURL(address string) (*url.URL, error) {
-	if !strings.Contains(address, "://") {
+	hasScheme := strings.Contains(address, "://")
+	if !hasScheme {
 		address = "http://" + address
 	}
 	location, err := url.Parse(address)
 	if err != nil || location.Scheme != "http" && location.Scheme != "https" {
 		return nil, errors.New("expected an address such as http://" + defaultHTTP)
+	}
+	if host := location.Hostname(); location.Scheme == "http" && !strings.EqualFold(host, "localhost") && !net.ParseIP(host).IsLoopback() {
+		if hasScheme {
+			return nil, fmt.Errorf("http:// would send the password to %s unencrypted: use https://, or localhost for this machine", host)
+		}
+		location.Scheme = "https"
 	}
 	return location, nil
 }
