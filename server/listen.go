@@ -57,7 +57,7 @@ func (s *Server) listen(ctx context.Context) error {
 		if r.Method == http.MethodGet && r.URL.Path == TunnelPath {
 			tunnel(postgres, w, r)
 		} else if r.Method == http.MethodPost && r.URL.Path == backup.Path {
-			backup.Handler{FS: s.node.FS, Authenticate: s.authenticate}.ServeHTTP(w, r)
+			backup.Handler{FS: s.node.FS, Cluster: s.dir.ClusterID(), Authenticate: s.authenticate}.ServeHTTP(w, r)
 		} else if strings.HasPrefix(r.URL.Path, rest.Prefix) {
 			s.oozieHandler().ServeHTTP(w, r)
 		} else if strings.HasPrefix(r.URL.Path, toolcall.Prefix) {

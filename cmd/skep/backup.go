@@ -25,11 +25,11 @@ func newBackupCommand() *cobra.Command {
 		Short: "Back up a running warehouse to a folder of this machine, or to S3",
 		Long: "Back up a running warehouse, as of one commit, to a folder of this machine or to S3.\n\n" +
 			"Each run adds a backup to the folder, and copies only the data that the folder lacks.",
-		Example: "  skep backup --data skep-data /mnt/backups/skep\n  skep backup --server http://master:9870 --keep 14 s3://backups/skep",
+		Example: "  skep backup --data skep-data /mnt/backups/skep\n  skep backup --server https://master:9870 --keep 14 s3://backups/skep",
 		Args:    cobra.ExactArgs(1),
 	}
 	t.addFlags(command)
-	command.Flags().IntVar(&keep, "keep", 0, "afterwards, delete all but the newest `N` backups in the folder (default: keep all)")
+	command.Flags().IntVar(&keep, "keep", 0, "afterwards, delete all but this cluster's newest `N` backups in the folder (default: keep all)")
 	command.Flags().BoolVar(&verify, "verify", false, "first read the data that the folder has, and copy again what is damaged")
 	command.RunE = func(command *cobra.Command, args []string) (err error) {
 		ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
@@ -61,7 +61,7 @@ func newBackupCommand() *cobra.Command {
 			taken.Name, place, taken.Blocks, taken.Bytes, taken.NewBlocks, taken.NewBytes)
 		if keep > 0 {
 			var removed int
-			if removed, err = place.Prune(ctx, keep); err == nil && removed > 0 {
+			if removed, err = place.Prune(ctx, taken, keep); err == nil && removed > 0 {
 				fmt.Fprintf(command.OutOrStdout(), "Deleted %d older backup(s).\n", removed)
 			}
 		}

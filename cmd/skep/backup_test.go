@@ -85,3 +85,16 @@ func TestBackupDuringWritesRestoresOneSnapshot(t *testing.T) {
 	same(t, sql(t, data, "SELECT n FROM total"), "1000000")
 	w.says(1, "not a data folder", "backup", place, "--data", filepath.Join(data, "typo"))
 }
+
+func TestKeepSparesTheBackupsOfOtherClusters(t *testing.T) {
+	t.Parallel()
+	place, first, second := t.TempDir(), t.TempDir(), t.TempDir()
+	for _, data := range []string{first, second} {
+		sql(t, data, "CREATE TABLE t AS SELECT '"+data+"' AS s")
+		expectOutcome(t, skep(t, "backup", "--data", data, "--keep", "1", place), 0, "Copied 1 new")
+	}
+	names, _, _ := outcome(skep(t, "restore", "--list", place))
+	restored := t.TempDir()
+	expectOutcome(t, skep(t, "restore", "--data", restored, "--backup", strings.Fields(names)[0], place), 0, "Restored")
+	same(t, sql(t, restored, "SELECT s FROM t"), first)
+}

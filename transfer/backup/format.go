@@ -1,6 +1,6 @@
 // Package backup copies a running cluster to a folder or to S3, and makes a new data folder from such a copy.
 //
-// A backup place holds blocks/ID for each block, and snapshots/TIME for each backup: the journal's records as of one
+// A backup place holds blocks/ID for each block, and snapshots/TIME-CLUSTER for each backup: the journal's records as of one
 // commit. Blocks never change, so a backup sends only those that the place lacks. A snapshot is written last.
 package backup
 
@@ -25,6 +25,7 @@ const (
 	snapshotName    = "20060102T150405.000Z"
 
 	// Every stored object is the magic, which ends in the format's version, then its content, then the content's hash.
+	// The version rises with that of the data folder, whose records a snapshot holds.
 	magic     = "SKEPBAK1"
 	hashBytes = 16
 	sealBytes = int64(len(magic) + hashBytes)

@@ -77,14 +77,30 @@ func (p Place) remove(ctx context.Context, name string) error {
 	return os.Remove(p.path(name))
 }
 
-// read is unseal for an object of the place.
-func (p Place) read(ctx context.Context, name string, size int64, use func(io.Reader) error) (err error) {
-	var object io.ReadCloser
+func (p Place) open(ctx context.Context, name string) (io.ReadCloser, error) {
 	if bucket.Is(p.location) {
-		object, err = bucket.Read(ctx, bucket.Object{Location: p.path(name)}, 0, -1)
-	} else {
-		object, err = os.Open(p.path(name))
+		return bucket.Read(ctx, bucket.Object{Location: p.path(name)}, 0, -1)
 	}
+	return os.Open(p.path(name))
+}
+
+// refuseNewer fails for a backup that a later Skep took. Its objects would pass for damaged, and be replaced or deleted.
+func (p Place) refuseNewer(ctx context.Context, name string) error {
+	object, err := p.open(ctx, snapshotsFolder+name)
+	if err != nil {
+		return err
+	}
+	defer object.Close()
+	head, err := io.ReadAll(io.LimitReader(object, int64(len(magic))))
+	if version := len(magic) - 1; strings.HasPrefix(string(head), magic[:version]) && string(head) > magic {
+		return fmt.Errorf("backup %s in %s has format %s, and this Skep reads format %s", name, p, head[version:], magic[version:])
+	}
+	return err
+}
+
+// read is unseal for an object of the place.
+func (p Place) read(ctx context.Context, name string, size int64, use func(io.Reader) error) error {
+	object, err := p.open(ctx, name)
 	if err != nil {
 		return err
 	}
@@ -95,7 +111,7 @@ func (p Place) read(ctx context.Context, name string, size int64, use func(io.Re
 	return ctx.Err()
 }
 
-// Backups names the backups in the place by their times, oldest first.
+// Backups names the backups in the place, oldest first. A name is a time, a hyphen and the id of a cluster.
 func (p Place) Backups(ctx context.Context) (names []string, _ error) {
 	sizes, err := p.list(ctx, snapshotsFolder)
 	for _, name := range slices.Sorted(maps.Keys(sizes)) {
@@ -115,6 +131,9 @@ func (p Place) snapshot(ctx context.Context, name string) (s snapshot, _ error) 
 	size, found := sizes[snapshotsFolder+name]
 	if err == nil && !found {
 		err = fmt.Errorf("%s holds no backup %s", p, name)
+	}
+	if err == nil {
+		err = p.refuseNewer(ctx, name)
 	}
 	if err != nil {
 		return s, err
@@ -143,15 +162,26 @@ func (p Place) checkWhole(ctx context.Context, s snapshot) error {
 	return err
 }
 
-// Prune keeps the newest backups, and deletes the others and the blocks that only they need.
-func (p Place) Prune(ctx context.Context, keep int) (removed int, _ error) {
+func clusterOf(name string) string {
+	_, cluster, _ := strings.Cut(name, "-")
+	return cluster
+}
+
+// Prune keeps the newest backups of the cluster that took one, and deletes its others and the blocks that only they need.
+func (p Place) Prune(ctx context.Context, taken Taken, keep int) (removed int, _ error) {
 	names, err := p.Backups(ctx)
 	if err != nil {
 		return 0, err
 	}
+	// The one just taken stays, also if the clock has been set back.
+	old := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == taken.Name || clusterOf(name) != clusterOf(taken.Name) })
+	removed = max(len(old)-(keep-1), 0)
+	old = old[:removed]
 	unneeded, err := p.list(ctx, blocksFolder)
-	removed = max(len(names)-keep, 0)
-	for i := removed; i < len(names) && err == nil; i++ {
+	for i := 0; i < len(names) && err == nil; i++ {
+		if slices.Contains(old, names[i]) {
+			continue
+		}
 		var kept snapshot
 		kept, err = p.snapshot(ctx, names[i])
 		for _, extent := range kept.blocks {
@@ -159,7 +189,7 @@ func (p Place) Prune(ctx context.Context, keep int) (removed int, _ error) {
 		}
 	}
 	for i := 0; i < removed && err == nil; i++ {
-		err = p.remove(ctx, snapshotsFolder+names[i])
+		err = p.remove(ctx, snapshotsFolder+old[i])
 	}
 	for name := range unneeded {
 		// A file that Skep did not put there is not its to delete.

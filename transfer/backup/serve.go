@@ -30,6 +30,7 @@ const (
 // Handler sends a snapshot, and its blocks, to an administrator.
 type Handler struct {
 	FS           *dfs.FS
+	Cluster      string
 	Authenticate webhdfs.Authenticate
 }
 
@@ -95,7 +96,7 @@ func (h Handler) send(ctx context.Context, out frames, held map[string]string) e
 		return err
 	}
 	defer snapshot.Release()
-	name, buffer := time.Now().UTC().Format(snapshotName), make([]byte, 1<<20)
+	name, buffer := time.Now().UTC().Format(snapshotName)+"-"+h.Cluster, make([]byte, 1<<20)
 	err = eachRecord(snapshot.View, func(record journal.Write) error {
 		extent, isBlock, err := dfs.BlockOf(record)
 		if err != nil || !isBlock || held[blockName(extent.ID)] == fmt.Sprint(extent.Size+sealBytes) {

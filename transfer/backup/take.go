@@ -38,6 +38,13 @@ type Taken struct {
 
 // Take adds a backup of a server to a place. With verify it first reads the blocks that are there, and trusts only sound ones.
 func Take(ctx context.Context, server *webhdfs.Client, place Place, verify bool) (taken Taken, _ error) {
+	earlier, err := place.Backups(ctx)
+	if err == nil && len(earlier) > 0 {
+		err = place.refuseNewer(ctx, earlier[len(earlier)-1])
+	}
+	if err != nil {
+		return taken, err
+	}
 	held, err := place.list(ctx, blocksFolder)
 	if err == nil && verify {
 		taken.Damaged, err = place.findDamaged(ctx, held)
