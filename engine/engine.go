@@ -61,6 +61,7 @@ func New(ctx context.Context, config Config) (*Engine, error) {
 	e.sessions, e.systemTables = map[*Session]struct{}{}, map[string]SystemTable{}
 	e.AddSystemTables(e.listOfSystemTables())
 	e.AddSystemTables(e.historyTables()...)
+	e.AddSystemTables(catalogTables()...)
 	var err error
 	if e.defaults, err = initialSettings.withAll(config.Settings); err != nil {
 		return nil, err

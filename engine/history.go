@@ -215,7 +215,7 @@ func historyRows(_ context.Context, read SystemRead) (rows [][]types.Value, _ er
 		if wanted, given := read.Equal["table_name"]; given && wanted.Bytes != table.Name || !hasVersions(table) {
 			continue
 		}
-		if auth.Held(read.User, tableObjectIn(read.Catalog, table))&auth.Select == 0 && !readsSomeColumn(read.User, table) {
+		if !read.readsSome(table) {
 			continue
 		}
 		versions, err := read.Catalog.Versions(table)

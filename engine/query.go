@@ -71,6 +71,9 @@ func (x *execution) jobOptions() job.Options {
 	if options.Started = x.onJob; x.settings.reportProgress {
 		options.Started = x.watch
 	}
+	if x.client.OnJob != nil {
+		options.Started = x.client.OnJob
+	}
 	return options
 }
 

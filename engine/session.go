@@ -27,6 +27,8 @@ type Client struct {
 	Notify func(*sqlerr.Error)
 	// CopyIn is nil if the client cannot send rows.
 	CopyIn CopyIn
+	// OnJob receives each job of the session as it starts. It may be nil.
+	OnJob func(mrruntime.Job)
 	// Disconnect ends the connection, from any goroutine. It may be nil.
 	Disconnect func()
 }

@@ -89,6 +89,20 @@ func (t *Txn) Versions(table *Table) ([]Version, error) {
 	return loadAll[Version](t.snapshot.View, table.ID.key(versionPrefix))
 }
 
+// LatestVersion is the last of Versions. Its Number is zero if the table has not been committed.
+func (t *Txn) LatestVersion(table *Table) (Version, error) {
+	head, err := load[Version](t.snapshot.View, table.ID.key(headPrefix))
+	return *cmp.Or(head, &Version{}), err
+}
+
+// TotalsOf adds up files.
+func TotalsOf(files []File) (total Totals) {
+	for _, file := range files {
+		total.add(file, 1)
+	}
+	return total
+}
+
 // Past returns a table's definition at one of its Versions, and a transaction that reads its partitions and files as they
 // were then. That one changes nothing, needs no end, and lasts as long as t.
 func (t *Txn) Past(table *Table, number int64) (*Table, *Txn, error) {

@@ -205,6 +205,13 @@ func (m *Master) Capacity() (workers, slots int) {
 	return m.scheduler.Capacity()
 }
 
+// Queues describes the queues, by the jobs that were started on this master.
+func (m *Master) Queues() []schedule.QueueUsage {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.scheduler.Queues()
+}
+
 // Start implements Cluster.
 func (m *Master) Start(ctx context.Context, spec JobSpec) (Job, error) {
 	kind := m.config.Kinds[spec.Kind]

@@ -12,9 +12,11 @@ import (
 	"strings"
 	"time"
 
+	"skep/console"
 	"skep/dfs"
 	"skep/dfs/webhdfs"
 	"skep/internal/audit"
+	"skep/internal/auth"
 	"skep/server/toolcall"
 	"skep/transfer/backup"
 	"skep/wire"
@@ -52,7 +54,7 @@ func (s *Server) listen(ctx context.Context) error {
 		Engine: s.engine, Users: s.users, Audit: s.audit, TLS: security, MaxConnections: s.config.MaxConnections, Logger: s.config.Logger,
 	})
 	s.onClose(postgres.Close)
-	files, tools := s.node.Handler(s.authenticate), s.toolHandler()
+	files, tools, pages := s.node.Handler(s.authenticate), s.toolHandler(), s.consoleHandler()
 	if err := s.serveHTTP(ctx, func(w http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodGet && r.URL.Path == TunnelPath {
 			tunnel(postgres, w, r)
@@ -62,6 +64,8 @@ func (s *Server) listen(ctx context.Context) error {
 			s.oozieHandler().ServeHTTP(w, r)
 		} else if strings.HasPrefix(r.URL.Path, toolcall.Prefix) {
 			tools.ServeHTTP(w, r)
+		} else if console.Serves(r.URL.Path) {
+			pages.ServeHTTP(w, r)
 		} else {
 			files.ServeHTTP(w, r)
 		}
@@ -91,6 +95,7 @@ func (s *Server) authenticate(request *http.Request) (dfs.Principal, error) {
 	}
 	s.audit.Record(entry)
 	if err == nil && !valid {
+		time.Sleep(auth.FailedLoginDelay)
 		err = fmt.Errorf("%w: password authentication failed for user %q", webhdfs.ErrLogin, login)
 	}
 	return dfs.Principal{Name: who.Name, Superuser: who.Admin}, err

@@ -12,6 +12,7 @@ import (
 	"skep/mapreduce/streaming"
 	"skep/mrruntime"
 	"skep/pig"
+	"skep/server/cluster"
 	"skep/server/jobs"
 	"skep/server/node"
 	"skep/server/toolcall"
@@ -42,6 +43,7 @@ func (s *Server) openTools(context.Context) error {
 	s.tools["pig"] = pig.Tool{Engine: s.engine, FS: s.node.FS}
 	s.tools["job"] = jobs.Command{Cluster: s.node.Cluster}
 	s.engine.AddSystemTables(jobs.Tables(s.node.Cluster)...)
+	s.engine.AddSystemTables(cluster.Tables(s.node.FS, s.node.Cluster)...)
 	s.tools["sqoop"] = sqoop.Tool{Engine: s.engine, FS: s.node.FS, Cluster: s.node.Cluster}
 	s.tools["distcp"] = distcp.Tool{FS: s.node.FS, Cluster: s.node.Cluster, DataFolder: s.config.Data}
 	return nil

@@ -29,7 +29,6 @@ const (
 
 	maxLoginMessageBytes = 4096
 	loginTimeout         = 30 * time.Second
-	failedLoginDelay     = 250 * time.Millisecond
 )
 
 // Config is what a Server needs.

@@ -134,7 +134,7 @@ func (c *connection) logIn(ctx context.Context, user string) (auth.Principal, er
 			c.server.config.Logger.Warn("a login failed", "user", user, "from", c.socket.RemoteAddr().String())
 			entry.User, entry.Outcome, entry.Code = user, audit.Failed, sqlerr.InvalidPassword
 			c.server.config.Audit.Record(entry)
-			time.Sleep(failedLoginDelay)
+			time.Sleep(auth.FailedLoginDelay)
 		}
 		return auth.Principal{}, err
 	}

@@ -86,6 +86,9 @@ func serve(command *cobra.Command, settings server.Config) error {
 	if running.HTTP != nil {
 		fmt.Fprintf(out, "  HTTP        %s\n", running.HTTP)
 	}
+	if address := running.ConsoleURL(); address != "" {
+		fmt.Fprintf(out, "  Console     %s\n", address)
+	}
 	if running.RPC != "" {
 		fmt.Fprintf(out, "  RPC         %s\n", running.RPC)
 	}

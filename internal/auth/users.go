@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"crypto/subtle"
 	"sync"
+	"time"
 
 	"github.com/xdg-go/scram"
 
@@ -20,6 +21,9 @@ const (
 	iterations    = 4096
 	recordVersion = 1
 )
+
+// FailedLoginDelay slows down the guessing of passwords.
+const FailedLoginDelay = 250 * time.Millisecond
 
 type user struct {
 	Version    int      `cbor:"1,keyasint"`
@@ -122,6 +126,15 @@ func (u *Users) Check(ctx context.Context, login, password string) (who Principa
 		return Principal{}, false, err
 	}
 	return Principal{Name: record.Name, Admin: record.Admin}, true, nil
+}
+
+// Current describes a login as it is now. stamp changes with its password, and is "" if it can no longer log in.
+func (u *Users) Current(ctx context.Context, login string) (who Principal, stamp string, err error) {
+	record, found, err := u.find(ctx, login)
+	if !found {
+		return Principal{}, "", err
+	}
+	return Principal{Name: record.Name, Admin: record.Admin}, record.Salt, err
 }
 
 // find looks for a user who can log in.
