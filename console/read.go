@@ -18,7 +18,7 @@ type readRequest struct {
 	Table string
 	// Where lists, by column, the values of which a row must have one, spelt as the answer spells them.
 	Where map[string][]string
-	// Search is text that some text column must contain, in any case.
+	// Search is words that must each be in some text column, in any case.
 	Search string
 	// Newest names a column of times or integers to sort by, from the greatest down.
 	Newest        string
@@ -88,8 +88,9 @@ func (r readRequest) pick(fields []types.Field, rows []row) ([]row, error) {
 			return values[i].Null || !slices.Contains(wanted, spell(values[i], fields[i].Type))
 		})
 	}
-	if search := strings.ToLower(r.Search); search != "" {
-		matches := func(value types.Value) bool { return strings.Contains(strings.ToLower(value.Bytes), search) }
+	// A dot parts words too, so that schema.table finds a table.
+	for word := range strings.FieldsSeq(strings.ReplaceAll(strings.ToLower(r.Search), ".", " ")) {
+		matches := func(value types.Value) bool { return strings.Contains(strings.ToLower(value.Bytes), word) }
 		rows = slices.DeleteFunc(rows, func(values row) bool { return !slices.ContainsFunc(values, matches) })
 	}
 	if r.Newest != "" {

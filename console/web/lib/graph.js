@@ -6,7 +6,14 @@ import { clip } from './format.js';
 /** @typedef {{id: string, title: string, lines: string[], tone: string, progress?: number, href?: string, warning?: string}} Box */
 /** @typedef {{from: string, to: string, label?: string, style?: 'dashed' | 'taken'}} Arrow */
 
-const lineHeight = 17, letterWidth = 6.6, maxLetters = 30, leastScale = 0.75;
+const lineHeight = 17, tipLength = 7, maxLetters = 34, leastScale = 0.75;
+const ruler = document.createElement('canvas').getContext('2d');
+
+/** @param {string} text @param {string} size As in pages.css. */
+function widthOf(text, size) {
+  ruler.font = `${size} ${getComputedStyle(document.body).fontFamily}`;
+  return ruler.measureText(clip(text, maxLetters)).width;
+}
 
 const linesOf = box => [...box.lines, box.warning].filter(Boolean);
 
@@ -16,7 +23,7 @@ function drawBox(box, { x, y, width, height }) {
     svg('title', {}, [box.title, ...lines].join('\n')),
     svg('rect', { width, height, rx: 8 }),
     svg('circle', { cx: 15, cy: 18, r: 4 }),
-    svg('text', { class: 'title', x: 26, y: 22 }, clip(box.title, maxLetters - 3)),
+    svg('text', { class: 'title', x: 26, y: 22 }, clip(box.title, maxLetters)),
     lines.map((line, i) => svg('text', { class: line === box.warning && 'warning', x: 11, y: 41 + i * lineHeight }, clip(line, maxLetters))),
     box.progress != null && svg('rect', { class: 'progress', x: 8, y: height - 6, height: 3, rx: 1.5, width: (width - 16) * Math.min(1, box.progress) }));
 }
@@ -29,8 +36,8 @@ function drawArrow(arrow, { points, x, y }) {
   const tip = points.at(-1);
   return svg('g', { class: `edge ${arrow.style ?? ''}` },
     svg('path', { d: `M${points[0].x} ${points[0].y}${bends.join('')}` }),
-    svg('polygon', { points: `${tip.x},${tip.y} ${tip.x - 7},${tip.y - 4} ${tip.x - 7},${tip.y + 4}` }),
-    arrow.label && svg('text', { x, y: y - 6 }, arrow.label));
+    svg('polygon', { points: `${tip.x + tipLength},${tip.y} ${tip.x},${tip.y - 4} ${tip.x},${tip.y + 4}` }),
+    arrow.label && svg('text', { x, y: y - 6 }, clip(arrow.label, maxLetters)));
 }
 
 /** @param {string} label @param {Box[]} boxes @param {Arrow[]} arrows */
@@ -40,15 +47,17 @@ export function graph(label, boxes, arrows) {
   const drawn = arrows.filter(arrow => keys.has(arrow.from) && keys.has(arrow.to));
   const plan = new Graph({ multigraph: true }).setGraph({ rankdir: 'LR', nodesep: 18, ranksep: 44, marginx: 6, marginy: 14 });
   for (const box of boxes) {
-    const letters = Math.min(maxLetters, Math.max(box.title.length * 1.1 + 3, ...linesOf(box).map(line => line.length)));
-    plan.setNode(keys.get(box.id), { width: 22 + letters * letterWidth, height: 36 + linesOf(box).length * lineHeight });
+    const width = 24 + Math.max(15 + widthOf(box.title, '600 13px'), ...linesOf(box).map(line => widthOf(line, '12px')));
+    plan.setNode(keys.get(box.id), { width, height: 36 + linesOf(box).length * lineHeight });
   }
   const ends = (arrow, i) => ({ v: keys.get(arrow.from), w: keys.get(arrow.to), name: `e${i}` });
-  drawn.forEach((arrow, i) => plan.setEdge(ends(arrow, i), { width: (arrow.label?.length ?? 0) * 5.5, height: 14, labelpos: 'c' }));
+  drawn.forEach((arrow, i) => plan.setEdge(ends(arrow, i), { width: widthOf(arrow.label ?? '', '11px'), height: 14, labelpos: 'c' }));
   layout(plan);
   const route = (arrow, i) => {
     const edge = plan.edge(ends(arrow, i)), from = plan.node(keys.get(arrow.from)), to = plan.node(keys.get(arrow.to));
-    const points = [{ x: from.x + from.width / 2, y: from.y }, ...edge.points.slice(1, -1), { x: to.x - to.width / 2, y: to.y }];
+    // The line runs level beneath its label.
+    const bends = edge.points.slice(1, -1).flatMap(point => point.x === edge.x ? [-1, 1].map(side => ({ x: point.x + side * edge.width / 2, y: point.y })) : point);
+    const points = [{ x: from.x + from.width / 2, y: from.y }, ...bends, { x: to.x - to.width / 2 - tipLength, y: to.y }];
     return from.x < to.x ? { ...edge, points } : edge;
   };
   const { width, height } = plan.graph();

@@ -8,7 +8,7 @@ const laneHeight = 20, ticks = 5, stageColours = 6;
 /** Date keeps only milliseconds, and a quick job's attempts take less. @param {string} moment */
 const secondsOf = moment => Math.floor(Date.parse(moment) / 1000) + Number(/\.\d+/.exec(moment)?.[0] ?? 0);
 
-/** @param {object[]} attempts Rows of sys.job_attempts. */
+/** @param {object[]} attempts Rows of sys.job_attempts, each with its stage's title. */
 export function timeline(attempts) {
   const spans = attempts.filter(attempt => attempt.started)
     .map(attempt => ({ attempt, from: secondsOf(attempt.started), length: attempt.seconds ?? elapsed(attempt) })).sort((a, b) => a.from - b.from);
@@ -23,9 +23,9 @@ export function timeline(attempts) {
       laneEnds[lane] = from + length;
       return el('div', {
         class: `bar stage-${attempt.stage % stageColours} ${tone(attempt.state)}`,
-        title: `Stage ${attempt.stage}, task ${attempt.task}, attempt ${attempt.attempt}: ${attempt.state} in ${duration(length)}, ${plural(attempt.output_rows, 'row')}`,
+        title: `${attempt.title}, task ${attempt.task}, attempt ${attempt.attempt}: ${attempt.state} in ${duration(length)}, ${plural(attempt.output_rows, 'row')}`,
         style: { left: percent(from - start), width: percent(length), top: `${lane * laneHeight}px` },
-      }, length / whole > 0.07 && `stage ${attempt.stage}`);
+      }, length / whole > 0.07 && attempt.title);
     });
     return [el('div', { class: 'worker' }, worker), el('div', { class: 'lanes', style: { height: `${laneEnds.length * laneHeight}px` } }, bars)];
   }

@@ -9,17 +9,19 @@ const tile = (title, value, note, tone = '') =>
 
 const space = part => [meter(part.stored_bytes, part.stored_bytes + part.free_bytes), ` ${bytes(part.stored_bytes)} used, ${bytes(part.free_bytes)} free`];
 
-function summary(capacity, queues) {
-  const busy = queues.reduce((sum, queue) => sum + queue.busy_slots, 0), { lost_blocks: lost, under_replicated_blocks: under } = capacity;
+function summary(capacity) {
+  const { lost_blocks: lost, under_replicated_blocks: under } = capacity;
+  const replication = !under ? 'Every block has its replicas.'
+    : capacity.live_workers === 1 ? 'One worker holds just one copy.' : 'They are copied as workers have room.';
   return [
     capacity.safe_mode && problem({ message: 'The file system is in safe mode, and refuses writes.', hint: 'skep dfsadmin -safemode leave ends it.' }),
     capacity.live_workers === 0 && problem({ message: 'No worker is live, so no job can run.', hint: 'Start one with skep worker.' }),
     lost > 0 && problem({ message: `${plural(lost, 'block')} without a good replica.`, hint: 'skep fsck / names the files. Bringing their workers back restores them.' }),
     el('div', { class: 'tiles' },
-      tile('Live workers', count(capacity.live_workers), `${plural(capacity.slots, 'slot')}, ${count(busy)} busy in the queues below`),
+      tile('Live workers', count(capacity.live_workers), plural(capacity.slots, 'task slot')),
       tile('Stored', bytes(capacity.stored_bytes), [meter(capacity.stored_bytes, capacity.stored_bytes + capacity.free_bytes), ` ${bytes(capacity.free_bytes)} free`]),
       tile('Blocks', count(capacity.blocks), `${count(capacity.damaged_blocks)} with a damaged replica, ${count(lost)} lost`, lost ? 'bad' : ''),
-      tile('Under-replicated blocks', count(under), under ? 'They are copied as workers have room.' : 'Every block has its replicas.', under ? 'wait' : 'good')),
+      tile('Under-replicated blocks', count(under), replication, under ? 'wait' : 'good')),
   ];
 }
 
@@ -47,7 +49,7 @@ export function show({ root, user, signal }) {
   const load = () => Promise.all(['capacity', 'queues', 'masters', 'workers', 'racks'].map(name => sys(name)));
   return live(root, signal, load, ([[capacity], queues, ...rest]) => [
     heading('Cluster', el('a', { class: 'button', href: href('files') }, 'Browse files')),
-    summary(capacity, queues),
+    summary(capacity),
     user.admin ? machines(...rest) : card('', empty('Machines are shown to administrators', 'Ask one about the masters, workers and racks.')),
     card('Queues', queueTable(queues, capacity.slots)),
   ], () => 3000)();

@@ -12,7 +12,7 @@ const skew = stage => stage.skew === null ? '–' : `${stage.skew.toFixed(1)}×`
 const timeOf = part => duration(part.seconds ?? (part.state === 'running' ? elapsed(part) : null));
 
 const stageBox = stage => ({
-  id: String(stage.stage), title: `${stage.stage} · ${stage.name ?? 'stage'}`, tone: tone(stage.state), progress: stage.state === 'running' ? stage.progress : null,
+  id: String(stage.stage), title: stage.title, tone: tone(stage.state), progress: stage.state === 'running' ? stage.progress : null,
   lines: [
     `${stage.state} · ${stage.tasks_done}/${plural(stage.tasks, 'task')}`,
     `${plural(stage.output_rows, 'row', brief)} · ${timeOf(stage)}`,
@@ -25,16 +25,16 @@ const edgeArrow = edge => ({ from: String(edge.from_stage), to: String(edge.to_s
 
 const views = {
   Stages: stages => table(stages, {
-    'Stage#': s => s.stage, 'Name*': s => s.name, State: s => badge(s.state), 'Tasks#': s => count(s.tasks), 'Rows#': s => count(s.output_rows),
+    'Stage*': s => s.title, State: s => badge(s.state), 'Tasks#': s => count(s.tasks), 'Rows#': s => count(s.output_rows),
     'Output#': s => bytes(s.output_bytes), 'Spilled#': s => bytes(s.spilled_bytes), 'Skew#': skew, 'Time#': timeOf,
   }, empty('No stages', 'The job ended before it had any, or its master stopped.')),
   Attempts: attempts => table(attempts, {
-    'Stage#': a => a.stage, 'Task#': a => a.task, 'Attempt#': a => a.attempt, Worker: a => a.worker, State: a => badge(a.state),
+    Stage: a => a.title, 'Task#': a => a.task, 'Attempt#': a => a.attempt, Worker: a => a.worker, State: a => badge(a.state),
     'Status*': a => a.error ? el('div', { class: 'cause whole' }, a.error) : a.status, 'Rows#': a => count(a.output_rows), 'Time#': timeOf,
   }, empty('No attempts', 'No task has been given a slot.')),
-  Counters: counters => table(counters, { 'Stage#': c => c.stage, Group: c => c.group_name, 'Counter*': c => c.name, 'Value#': c => count(c.value) },
+  Counters: counters => table(counters, { Stage: c => c.title, Group: c => c.group_name, 'Counter*': c => c.name, 'Value#': c => count(c.value) },
     empty('No counters', 'They appear as tasks end.')),
-  Logs: logs => logs.length ? logs.map(log => [el('h3', {}, `Stage ${log.stage}, task ${log.task}, attempt ${log.attempt}`), code(log.log)])
+  Logs: logs => logs.length ? logs.map(log => [el('h3', {}, `${log.title}, task ${log.task}, attempt ${log.attempt}`), code(log.log)])
     : empty('No logs', 'What a task’s program writes to its standard error appears here.'),
 };
 
@@ -47,6 +47,7 @@ export function show({ root, path: [id], query, signal }) {
     // The job is read first: once it has ended, the rest is final too.
     const [job] = await read('jobs'), shown = tab;
     const [stages, edges, attempts, more] = await Promise.all(['job_stages', 'job_edges', 'job_attempts', { Counters: 'job_counters', Logs: 'job_logs' }[shown]].map(name => name && read(name)));
+    for (const row of [stages, attempts, more ?? []].flat()) row.title = stages[row.stage]?.name ?? `Stage ${row.stage}`;
     return { job, stages, edges, attempts, shown, rows: more ?? (shown === 'Stages' ? stages : attempts) };
   }
 

@@ -24,8 +24,8 @@ function mentioned(catalog, text) {
     (byName.get(name) ?? []).filter(table => schema ? table.schema.toLowerCase() === schema : table.schema !== 'sys').map(table => ({ table, alias })));
 }
 
-/** @param {import('./catalog.js').Catalog} catalog @param {string} dialect */
-async function complete(view, catalog, dialect) {
+/** @param {import('./catalog.js').Catalog} catalog @param {string} dialect @param {boolean} unasked Offers only names. */
+async function complete(view, catalog, dialect, unasked) {
   const cursor = view.getCursor(), before = view.getLine(cursor.line).slice(0, cursor.ch).slice(-500).toLowerCase();
   const [, qualifier, typed] = /(?:(\w+)\.)?(\w*)$/.exec(before);
   const hint = (name, kind, text = spellName(dialect, name)) =>
@@ -36,11 +36,11 @@ async function complete(view, catalog, dialect) {
   const tables = qualifier
     ? catalog.tables.filter(table => table.schema.toLowerCase() === qualifier).map(table => hint(table.name, 'table'))
     : [...catalog.tables.map(table => hint(table.name, 'table', spellName(dialect, table.schema, table.name))), ...catalog.tables.map(table => hint(table.schema, 'schema'))];
-  const words = qualifier ? [] : [...clauses.map(word => hint(word, 'keyword', word.toUpperCase())), ...(await catalog.functions()).map(name => hint(name, 'function', name))];
-  const offered = /\b(from|join|into|table|update|describe)\s+[\w.]*$/.test(before) ? tables : [...columns, ...words, ...tables];
+  const words = qualifier || unasked ? [] : [...clauses.map(word => hint(word, 'keyword', word.toUpperCase())), ...(await catalog.functions()).map(name => hint(name, 'function', name))];
+  const offered = /\b(from|join|into|table|update|describe)\s+[\w.]*$/.test(before) ? tables : unasked && !qualifier ? columns : [...columns, ...words, ...tables];
   const list = [...new Map(offered.filter(({ name }) => name.toLowerCase().startsWith(typed)).map(item => [item.text, item])).values()];
-  // A word that is whole needs no list, which would take the next Enter.
-  const isWhole = list.some(item => item.text.toLowerCase() === typed);
+  // A whole word or a new alias needs no list, which would take the next Enter.
+  const isWhole = list.some(item => item.text.toLowerCase() === typed) || unasked && (clauses.includes(typed) || /\bas\s+\w*$/.test(before));
   return { list: isWhole ? [] : list.slice(0, maxHints), from: CodeMirror.Pos(cursor.line, cursor.ch - typed.length), to: cursor };
 }
 
@@ -54,7 +54,7 @@ export class Editor {
     const view = this.#view = CodeMirror(parent, {
       value: text, lineNumbers: true, matchBrackets: true, smartIndent: false, screenReaderLabel: 'SQL',
       placeholder: 'Write SQL here. Ctrl+Enter runs it, and Ctrl+Space completes a name.',
-      hintOptions: { completeSingle: false, hint: view => complete(view, catalog, this.#dialect).catch(() => null) },
+      hintOptions: { completeSingle: false, hint: (view, { unasked }) => complete(view, catalog, this.#dialect, unasked).catch(() => null) },
       // Tab is left to the browser, so that the keyboard can leave the editor.
       extraKeys: { 'Ctrl-Enter': run, 'Cmd-Enter': run, 'Ctrl-Space': 'autocomplete', 'Ctrl-/': 'toggleComment', 'Cmd-/': 'toggleComment', Tab: false, 'Shift-Tab': false },
     });
@@ -64,7 +64,7 @@ export class Editor {
     });
     view.on('inputRead', (_, { origin, to }) => {
       const cursor = view.getCursor(), inProse = /string|comment|number/.test(view.getTokenTypeAt(cursor) ?? '');
-      if (origin === '+input' && !inProse && !view.state.completionActive && /(\w\w|\w\.)$/.test(view.getLine(to.line).slice(0, cursor.ch).slice(-2))) view.showHint();
+      if (origin === '+input' && !inProse && !view.state.completionActive && /(\w\w|\w\.)$/.test(view.getLine(to.line).slice(0, cursor.ch).slice(-2))) view.showHint({ unasked: true });
     });
     new ResizeObserver(() => view.refresh()).observe(parent);
   }
