@@ -28,7 +28,8 @@ COMMENT ON TABLE demo."o'dd" IS '` + markup + `';
 INSERT INTO demo."o'dd" VALUES ('` + markup + `');
 CREATE SCHEDULED QUERY priced EVERY DAY AT '02:00' AS $$ ASSERT (SELECT count(*) FROM demo.prices) > 0 AS 'no prices ` + markup + `'; $$;
 BACKFILL priced FOR '2025-12-24';
-BACKFILL demo_store_days FOR '2026-01-02';`
+CREATE SCHEDULED QUERY patient EVERY DAY AT '02:00' WAIT FOR PARTITION demo.sales (day = '${nominal_date}') AS $$ SELECT 1 $$;
+BACKFILL patient FOR '2026-01-02';`
 
 // startDemoServer returns the console's address, and a way to run SQL as the administrator that gives the first value.
 func startDemoServer(t *testing.T) (address string, sql func(string) string) {
@@ -72,6 +73,10 @@ func TestConsoleInABrowser(t *testing.T) {
 	sql(consoleSetUp)
 	var tab *browser.Tab
 	step := func(name string, act func(expect func(script, want string))) {
+		// Each step starts where the one before it ended.
+		if t.Failed() {
+			return
+		}
 		t.Run(name, func(t *testing.T) {
 			err := rod.Try(func() {
 				act(func(script, want string) {
@@ -153,11 +158,11 @@ func TestConsoleInABrowser(t *testing.T) {
 		expect(texts("main img")+".length", "0")
 		expect(`await (await import('/console/query/csv.js')).toCSV({columns: [{name: '=a'}, {name: 'b'}],
 			rows: [['-1.5', '-1+1'], [' @x', 'say "é", ok'], [null, ''], ['a;=1', '\t+1']]}).text()`,
-			"'=a,b\r\n-1.5,'-1+1\r\n' @x,\"say \"\"é\"\", ok\"\r\n,\"\"\r\n\"a;'=1\",\"'\t'+1\"\r\n")
+			"'=a,b\r\n-1.5,'-1+1\r\n' @x,\"say \"\"é\"\", ok\"\r\n,\"\"\r\n\"a;'=1\",\"\t'+1\"\r\n")
 	})
 	step("rerun a failed run", func(func(script, want string)) {
 		tab.Visit("/schedules")
-		tab.Await("td", "Waiting for")
+		tab.Await("td", "Waiting for partition day=2026-01-02")
 		tab.Press("td a", "priced 2025-12-24")
 		tab.Await(".run .problem", "no prices "+markup)
 		sql("INSERT INTO demo.prices VALUES (1)")

@@ -3,13 +3,13 @@ import { el } from '../lib/dom.js';
 
 const plainNumber = /^-?\d+(\.\d+)?(e[-+]?\d+)?$/i;
 // A spreadsheet that expects another separator splits inside quotes, so a formula may also start after one of those.
-const formulaStart = /(^|[;\t\r\n])(?=[\s"]*[=+\-@＝＋－＠])/g;
+const formulaStart = /(?<=^|[;\t\r\n])(?=(?:[^\S\t\r\n]|")*[=+\-@＝＋－＠])/g;
 
 /** NULL is nothing, and empty text is "". @param {?string} value */
 function cell(value) {
   if (value === null) return '';
   if (plainNumber.test(value)) return value;
-  const text = value.replace(formulaStart, "$1'");
+  const text = value.replace(formulaStart, "'");
   return /^$|[",;\t\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 }
 
