@@ -132,6 +132,15 @@ func TestConsoleInABrowser(t *testing.T) {
 		tab.Keyboard.MustType(input.Enter)
 		expect("document.querySelector('.CodeMirror').CodeMirror.getValue()", "SELECT s.quantity FROM demo.sales s")
 	})
+	step("a transaction outlives a reload", func(func(script, want string)) {
+		tab.Run("BEGIN; INSERT INTO demo.prices VALUES (77)")
+		reloaded := tab.MustWaitNavigation()
+		tab.MustReload()
+		reloaded()
+		tab.Await(".session", "in a transaction")
+		tab.Run("SELECT price FROM demo.prices; ROLLBACK")
+		tab.Await("[role=cell]", "77")
+	})
 	step("a large result", func(expect func(script, want string)) {
 		tab.Run("SELECT n FROM generate_series(1, 200000) AS g (n) ORDER BY n")
 		tab.Await(".status", "Only the first 100,000 rows")

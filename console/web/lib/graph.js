@@ -33,10 +33,10 @@ function drawArrow(arrow, { points, x, y }) {
     const from = points[i], middle = (from.x + to.x) / 2;
     return `C${middle} ${from.y} ${middle} ${to.y} ${to.x} ${to.y}`;
   });
-  const tip = points.at(-1);
+  const tip = points.at(-1), reach = tip.x < points[0].x ? -tipLength : tipLength;
   return svg('g', { class: `edge ${arrow.style ?? ''}` },
     svg('path', { d: `M${points[0].x} ${points[0].y}${bends.join('')}` }),
-    svg('polygon', { points: `${tip.x + tipLength},${tip.y} ${tip.x},${tip.y - 4} ${tip.x},${tip.y + 4}` }),
+    svg('polygon', { points: `${tip.x + reach},${tip.y} ${tip.x},${tip.y - 4} ${tip.x},${tip.y + 4}` }),
     arrow.label && svg('text', { x, y: y - 6 }, clip(arrow.label, maxLetters)));
 }
 
@@ -55,10 +55,10 @@ export function graph(label, boxes, arrows) {
   layout(plan);
   const route = (arrow, i) => {
     const edge = plan.edge(ends(arrow, i)), from = plan.node(keys.get(arrow.from)), to = plan.node(keys.get(arrow.to));
+    const way = from.x < to.x ? 1 : -1;
     // The line runs level beneath its label.
-    const bends = edge.points.slice(1, -1).flatMap(point => point.x === edge.x ? [-1, 1].map(side => ({ x: point.x + side * edge.width / 2, y: point.y })) : point);
-    const points = [{ x: from.x + from.width / 2, y: from.y }, ...bends, { x: to.x - to.width / 2 - tipLength, y: to.y }];
-    return from.x < to.x ? { ...edge, points } : edge;
+    const bends = edge.points.slice(1, -1).flatMap(point => point.x === edge.x ? [-way, way].map(side => ({ x: point.x + side * edge.width / 2, y: point.y })) : point);
+    return { ...edge, points: [{ x: from.x + way * from.width / 2, y: from.y }, ...bends, { x: to.x - way * (to.width / 2 + tipLength), y: to.y }] };
   };
   const { width, height } = plan.graph();
   const style = { maxWidth: `${width}px`, minWidth: `${width * leastScale}px` };

@@ -8,6 +8,7 @@ import { Output } from '../query/output.js';
 
 const sessionEnded = '08003';
 const limits = { 1000: '1,000 rows', 100000: '100,000 rows', 1000000: '1,000,000 rows' };
+const noSession = { id: '', transaction: 'I' };
 let workbench;
 
 /** What a failure means for the statements before it. */
@@ -24,7 +25,7 @@ function build(user) {
   const dialect = select('Dialect', { postgres: 'PostgreSQL', hive: 'HiveQL' }, localStorage.getItem('skep.dialect'), setDialect);
   const limit = select('Row limit', limits, '100000', () => {});
   const runButton = button(['Run', el('kbd', {}, 'Ctrl ↵')], start, { class: 'primary', id: 'run' });
-  const cancelButton = button('Cancel', async () => cancel(await session), { disabled: true });
+  const cancelButton = button('Cancel', async () => cancel(await running), { disabled: true });
   const sessionNote = el('span', { class: 'session' }), editorBox = el('div', { class: 'editor' });
   const output = new Output(empty('Results appear here', 'Pick a table on the left, or start with ',
     button('SELECT * FROM sys.tables', () => { editor.append('SELECT * FROM sys.tables;'); return start(); }, { class: 'example' })));
@@ -32,13 +33,18 @@ function build(user) {
     catalog, text: sessionStorage.getItem(draftKey) ?? '', run: () => void start(), changed: text => sessionStorage.setItem(draftKey, text),
   });
   /** @type {Promise<string>} The session of the run, once the server has named it. */
-  let session;
+  let running;
+  // The session is stored only across a reload, or a duplicated tab would share its transaction.
+  let session = JSON.parse(sessionStorage.getItem('skep.session')) ?? noSession;
+  sessionStorage.removeItem('skep.session');
+  addEventListener('pagehide', () => sessionStorage.setItem('skep.session', JSON.stringify(session)));
 
   function setDialect(name) {
     localStorage.setItem('skep.dialect', editor.dialect = dialect.value = name);
   }
 
-  function showSession({ transaction, searchPath }) {
+  function setSession(next) {
+    const { transaction, searchPath } = session = next;
     fill(sessionNote, transaction !== 'I' && el('span', { class: `badge ${transaction === 'T' ? 'wait' : 'bad'}` }, transaction === 'T' ? 'in a transaction' : 'transaction failed'),
       searchPath && !searchPath.includes('$user') && ['Using ', el('code', {}, searchPath)]);
   }
@@ -48,13 +54,13 @@ function build(user) {
     if (runButton.disabled || !sql.trim()) return;
     const named = Promise.withResolvers(), tags = [], ticker = setInterval(() => output.tick(), 100);
     let failure, state;
-    [runButton.disabled, cancelButton.disabled, session] = [true, false, named.promise];
+    [runButton.disabled, cancelButton.disabled, running] = [true, false, named.promise];
     output.begin();
     try {
-      const request = { sql, session: sessionStorage.getItem('skep.session') ?? '', keep: true, dialect: dialect.value, limit: Number(limit.value) };
+      const request = { sql, session: session.id, keep: true, dialect: dialect.value, limit: Number(limit.value) };
       for await (const event of run(request)) {
         if (event.session) {
-          sessionStorage.setItem('skep.session', event.session);
+          session = { ...session, id: event.session };
           named.resolve(event.session);
         }
         if (event.tag) tags.push(event.tag);
@@ -62,14 +68,11 @@ function build(user) {
         state = event.end;
         output.add(event);
       }
-      showSession(state);
+      setSession({ ...state, id: session.id });
       if (state.transaction !== 'E') setDialect(state.dialect);
     } catch (error) {
       failure = error;
-      if (error.code === sessionEnded) {
-        sessionStorage.removeItem('skep.session');
-        showSession({ transaction: 'I' });
-      }
+      if (error.code === sessionEnded) setSession(noSession);
     }
     clearInterval(ticker);
     [runButton.disabled, cancelButton.disabled] = [false, true];
@@ -79,6 +82,7 @@ function build(user) {
   }
 
   setDialect(dialect.value);
+  setSession(session);
   const nodes = [tree.node, el('div', { class: 'workbench' },
     el('div', { class: 'toolbar' }, runButton, cancelButton, sessionNote, field('Dialect', dialect), field('Stop at', limit)), editorBox, output.node)];
   return { nodes, editor, tree, dialect };

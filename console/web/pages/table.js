@@ -3,6 +3,7 @@ import { execute, quoteName, sys } from '../lib/api.js';
 import { el, fill, href, remember, withQuery } from '../lib/dom.js';
 import { bytes, count, time } from '../lib/format.js';
 import { grid } from '../lib/grid.js';
+import { withoutRereads } from '../lib/lineage.js';
 import { card, code, crumb, empty, facts, heading, link, live, pager, pageSize, table, tabs } from '../lib/widgets.js';
 
 const sampleRows = 100;
@@ -47,7 +48,7 @@ const historyView = versions => table(versions, {
 async function lineageView(schema, name) {
   const [{ graph }, lineage] = await Promise.all([import('../lib/graph.js'), sys('lineage')]);
   const tableBox = (schema, name, kind = 'table') => ({ id: `table ${schema}.${name}`, title: `${schema}.${name}`, lines: [kind], tone: 'idle', href: href('tables', schema, name) });
-  const links = lineage.map(row => {
+  const links = withoutRereads(lineage).map(row => {
     const dot = row.name.indexOf('.'), data = tableBox(row.table_schema, row.table_name);
     const user = row.kind === 'view' ? tableBox(row.name.slice(0, dot), row.name.slice(dot + 1), 'view')
       : { id: `schedule ${row.name}`, title: row.name, lines: ['schedule'], tone: 'busy', href: href('schedules', row.name) };

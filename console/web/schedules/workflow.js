@@ -3,6 +3,7 @@ import { sys } from '../lib/api.js';
 import { el, href } from '../lib/dom.js';
 import { duration, elapsed, time } from '../lib/format.js';
 import { graph } from '../lib/graph.js';
+import { withoutRereads } from '../lib/lineage.js';
 import { card, code, problem, tone } from '../lib/widgets.js';
 
 /** @param {string} id */
@@ -30,8 +31,8 @@ export function workflowCard({ nodes, edges }) {
 /** @param {object} schedule @param {object[]} lineage All of sys.lineage. @param {?string} state That of the chosen run. */
 export function flowCard(schedule, lineage, state) {
   const tableOf = row => JSON.stringify([row.table_schema, row.table_name]), boxes = new Map(), arrows = [];
-  const own = lineage.filter(row => row.kind === 'schedule' && row.name === schedule.schedule);
-  const neighbours = lineage.filter(row => row.kind === 'schedule' && row.name !== schedule.schedule &&
+  const links = withoutRereads(lineage), own = links.filter(row => row.kind === 'schedule' && row.name === schedule.schedule);
+  const neighbours = links.filter(row => row.kind === 'schedule' && row.name !== schedule.schedule &&
     own.some(mine => tableOf(mine) === tableOf(row) && mine.access !== row.access));
   for (const row of [...own, ...neighbours]) {
     const step = `schedule ${row.name}`, data = tableOf(row), isSelf = row.name === schedule.schedule;
