@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"skep/dfs"
-	"skep/dfs/webhdfs"
 	"skep/engine"
 	"skep/internal/auth"
 	"skep/internal/vfs"
@@ -37,8 +36,8 @@ type Config struct {
 	Engine *engine.Engine
 	FS     *dfs.FS
 	Users  *auth.Users
-	// Authenticate checks and audits a request's Basic login.
-	Authenticate webhdfs.Authenticate
+	// CheckLogin checks and audits a password. It wraps webhdfs.ErrLogin if that is wrong.
+	CheckLogin func(request *http.Request, login, password string) (dfs.Principal, error)
 	// Clock, by which logins expire, may be nil.
 	Clock  vfs.Clock
 	Logger *slog.Logger

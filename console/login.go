@@ -66,9 +66,7 @@ func (c *Console) logIn(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	basic := r.Clone(r.Context())
-	basic.SetBasicAuth(given.User, given.Password)
-	who, err := c.config.Authenticate(basic)
+	who, err := c.config.CheckLogin(r, given.User, given.Password)
 	if errors.Is(err, webhdfs.ErrLogin) || err == nil && stamp == "" {
 		return sqlerr.New(sqlerr.InvalidPassword, "the user or the password is wrong")
 	} else if err != nil {

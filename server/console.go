@@ -8,7 +8,7 @@ import (
 
 func (s *Server) consoleHandler() http.Handler {
 	pages := console.New(console.Config{
-		Engine: s.engine, FS: s.node.FS, Users: s.users, Authenticate: s.authenticate, Clock: s.config.Clock, Logger: s.config.Logger,
+		Engine: s.engine, FS: s.node.FS, Users: s.users, CheckLogin: s.checkLogin, Clock: s.config.Clock, Logger: s.config.Logger,
 	})
 	s.onClose(pages.Close)
 	return pages

@@ -88,6 +88,10 @@ func (s *Server) authenticate(request *http.Request) (dfs.Principal, error) {
 	if !given {
 		return dfs.Principal{}, fmt.Errorf("%w: send a user and password with HTTP Basic authentication", webhdfs.ErrLogin)
 	}
+	return s.checkLogin(request, login, password)
+}
+
+func (s *Server) checkLogin(request *http.Request, login, password string) (dfs.Principal, error) {
 	who, valid, err := s.users.Check(request.Context(), login, password)
 	entry := audit.Entry{Event: audit.HTTPLogin, User: who.Name, Outcome: audit.OK, From: request.RemoteAddr}
 	if !valid {

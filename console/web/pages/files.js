@@ -2,7 +2,7 @@
 import { download, listFolder, readStart } from '../lib/api.js';
 import { el, fill, href, withQuery } from '../lib/dom.js';
 import { bytes, count, time } from '../lib/format.js';
-import { button, card, code, crumb, empty, facts, heading, link, problem, table } from '../lib/widgets.js';
+import { button, card, code, crumb, empty, facts, heading, link, pageSize, problem, table } from '../lib/widgets.js';
 
 const previewBytes = 64 * 1024;
 
@@ -23,7 +23,7 @@ async function fileView(name, file) {
   ];
 }
 
-const folderView = (path, { entries, remaining }) => card('', table(entries, {
+const folderView = (path, entries, remaining) => card('', table(entries, {
   'Name*': e => link(href('files', ...path, e.pathSuffix), e.type === 'FILE' ? e.pathSuffix : el('strong', {}, `${e.pathSuffix}/`)),
   'Size#': e => e.type === 'FILE' && bytes(e.length),
   'Replicas#': e => e.type === 'FILE' && e.replication,
@@ -41,7 +41,7 @@ export async function show({ root, path, query }) {
     const listing = await listFolder(name, query.get('after') ?? ''), [first] = listing.entries;
     // WebHDFS lists a file as one entry without a name.
     if (first?.pathSuffix === '') fill(root, heading(title, button('Download', () => download(name), { class: 'primary' })), await fileView(name, first));
-    else fill(root, heading(title), folderView(path, listing));
+    else fill(root, heading(title), folderView(path, listing.entries.slice(0, pageSize), listing.remaining + listing.entries.length - pageSize));
   } catch (error) {
     fill(root, heading(title), problem(error));
   }

@@ -92,10 +92,11 @@ function build(user) {
 export async function show({ root, query, user }) {
   await loadEditor();
   const { nodes, editor, tree, dialect } = workbench ??= build(user);
+  const refreshed = tree.refresh();
   fill(root, nodes);
   editor.focus();
   // A link only fills the editor. It never runs anything.
   if (query.has('table')) editor.append(`SELECT * FROM ${spellName(dialect.value, query.get('schema') ?? 'public', query.get('table'))} LIMIT 100;`);
   if (root.isConnected) remember({});
-  await tree.refresh();
+  await refreshed;
 }

@@ -6,7 +6,7 @@ import { button, link, problem, searchBox } from '../lib/widgets.js';
 
 /** @typedef {{schema: string, name: string, columns?: Promise<{name: string, type: string}[]>}} Table */
 
-const maxListed = 200;
+const maxListed = 100;
 
 export class Catalog {
   /** @type {Table[]} */
@@ -68,5 +68,15 @@ export function catalogTree(catalog, insert) {
     opened.clear();
     draw();
   }), list);
-  return { node, refresh: () => catalog.load().then(draw, error => fill(list, problem(error))) };
+
+  async function refresh() {
+    try {
+      await catalog.load();
+      draw();
+    } catch (error) {
+      fill(list, problem(error));
+    }
+  }
+
+  return { node, refresh };
 }

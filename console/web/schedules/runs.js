@@ -5,6 +5,8 @@ import { tone } from '../lib/widgets.js';
 /** @typedef {object} Run A row of sys.schedule_runs or sys.missing_runs. */
 
 const marks = { good: '✓', bad: '✕', busy: '▸', wait: '…', stopped: '■', idle: '–' };
+// By zone, since one is slow to make.
+const clocks = new Map();
 
 /** A sign for a state, so that colour is not all that tells it. @param {string} state */
 export const mark = state => marks[tone(state)];
@@ -22,7 +24,8 @@ export const runAddress = run => withQuery(href('schedules', run.schedule), { ru
 export function nominal(run, timeZone) {
   const at = new Date(run.nominal_time);
   try {
-    return `${run.nominal_date} ${at.toLocaleTimeString('en-GB', { timeZone, hour: '2-digit', minute: '2-digit' })}`;
+    if (!clocks.has(timeZone)) clocks.set(timeZone, new Intl.DateTimeFormat('en-GB', { timeZone, hour: '2-digit', minute: '2-digit' }));
+    return `${run.nominal_date} ${clocks.get(timeZone).format(at)}`;
   } catch {
     // Oozie has names for zones that browsers lack.
     return `${at.toISOString().slice(0, 16).replace('T', ' ')} UTC`;
