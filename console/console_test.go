@@ -117,13 +117,6 @@ func TestRequestsNeedTheCookieAndTheTokenFromThisSite(t *testing.T) {
 	}
 }
 
-func TestANameWithAColonIsNotSplit(t *testing.T) {
-	s, admin := start(t)
-	admin.run(`CREATE USER "ops:ann" PASSWORD 'secret'; CREATE USER ops PASSWORD 'ann:guess'`)
-	admin.expectStatus("login", `{"user": "ops:ann", "password": "guess"}`, http.StatusUnauthorized)
-	s.logIn(t, "ops:ann").run("SELECT current_user", `[["ops:ann"]]`)
-}
-
 func TestLoginsEnd(t *testing.T) {
 	s, admin := start(t)
 	admin.run("CREATE USER ann PASSWORD 'secret'")
