@@ -94,6 +94,8 @@ func TestInputPastALimitIsRefused(t *testing.T) {
 		"more than 4096 grouping sets":     "SELECT 1 FROM (VALUES (1)) t(n) GROUP BY CUBE(" + series(40, "n + #", ",") + ")",
 		"with its variables":               "SET hivevar:a=" + mebibyte + "; SELECT '" + strings.Repeat("${a}", 1000) + "'",
 		"more than 10000 partitions":       "CREATE TABLE p (a INT) PARTITIONED BY (d INT); INSERT INTO p SELECT n, n FROM generate_series(1, 1000000) g(n)",
+		"string_to_array finds more":       "SELECT string_to_array(repeat(' ', 20000000), ' ')",
+		"at most 255 bytes":                "CREATE TABLE " + strings.Repeat("a", 256) + " (n INT)",
 		"exceed 512 MiB":                   "SELECT repeat('x', 2000000000)",
 		"more than 10000000 matches":       "SELECT size(split(repeat(' ', 20000000), ' '))",
 		"the record is longer than 64 MiB": "SELECT * FROM read_csv(" + gzipped(t, "a,b\n1,", mebibyte, 4000) + ", separator => ',')",

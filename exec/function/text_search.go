@@ -50,7 +50,7 @@ var textSearch = []declaration{
 	{
 		Manual: Manual{"find_in_set(item, list)", "An item's place in a list with commas, from 1, or 0.", "find_in_set('b', 'a,b')", "2"},
 		typing: takes(aText, aText).gives(types.Int),
-		body:   func(r *row) { r.setInt(int64(slices.Index(strings.Split(r.text(1), ","), r.text(0)) + 1)) },
+		body:   findInSet,
 	},
 	{
 		Manual:  Manual{"field(value, candidate, ...)", "The place of the first equal candidate, from 1, or 0.", "field('b', 'a', 'b')", "2"},
@@ -196,6 +196,17 @@ func splitPart(r *row, text string) string {
 		}
 	}
 	return ""
+}
+
+func findInSet(r *row) {
+	var position int64
+	for item := range strings.SplitSeq(r.text(1), ",") {
+		if position++; item == r.text(0) {
+			r.setInt(position)
+			return
+		}
+	}
+	r.setInt(0)
 }
 
 func soundex(r *row) {
