@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -86,13 +87,17 @@ func TestBackupDuringWritesRestoresOneSnapshot(t *testing.T) {
 	w.says(1, "not a data folder", "backup", place, "--data", filepath.Join(data, "typo"))
 }
 
-func TestKeepSparesTheBackupsOfOtherClusters(t *testing.T) {
+func TestKeepSparesTheBackupsOfOtherClustersAndRuns(t *testing.T) {
 	t.Parallel()
 	place, first, second := t.TempDir(), t.TempDir(), t.TempDir()
+	must(0, os.Mkdir(place+"/blocks", 0o700))
+	underWay, abandoned := save(t, place, "blocks/1-1", ""), save(t, place, "blocks/1-2", "")
+	must(0, os.Chtimes(abandoned, time.Time{}, time.Now().AddDate(0, 0, -8)))
 	for _, data := range []string{first, second} {
 		sql(t, data, "CREATE TABLE t AS SELECT '"+data+"' AS s")
 		expectOutcome(t, skep(t, "backup", "--data", data, "--keep", "1", place), 0, "Copied 1 new")
 	}
+	same(t, strings.Join(must(filepath.Glob(place+"/blocks/1-[12]")), " "), underWay)
 	names, _, _ := outcome(skep(t, "restore", "--list", place))
 	restored := t.TempDir()
 	expectOutcome(t, skep(t, "restore", "--data", restored, "--backup", strings.Fields(names)[0], place), 0, "Restored")

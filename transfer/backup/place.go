@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"skep/dfs"
 	"skep/dfs/block"
@@ -37,25 +38,30 @@ func (p Place) String() string { return p.location }
 
 func (p Place) path(name string) string { return strings.TrimSuffix(p.location+"/"+name, "/") }
 
-// list gives the size of each whole object in a folder, by its name in the place.
-func (p Place) list(ctx context.Context, folder string) (map[string]int64, error) {
-	sizes := map[string]int64{}
+// each visits the whole objects in a folder, by their names in the place.
+func (p Place) each(ctx context.Context, folder string, visit func(name string, size int64, written time.Time)) error {
 	if bucket.Is(p.location) {
-		return sizes, bucket.List(ctx, p.path(folder), true, func(object bucket.Object) error {
-			sizes[object.Location[len(p.location)+1:]] = object.Size
+		return bucket.List(ctx, p.path(folder), true, func(object bucket.Object) error {
+			visit(object.Location[len(p.location)+1:], object.Size, object.Modified)
 			return nil
 		})
 	}
 	entries, err := os.ReadDir(p.path(folder))
 	for _, entry := range entries {
 		if info, err := entry.Info(); err == nil && !strings.HasPrefix(entry.Name(), ".") {
-			sizes[folder+entry.Name()] = info.Size()
+			visit(folder+entry.Name(), info.Size(), info.ModTime())
 		}
 	}
 	if errors.Is(err, fs.ErrNotExist) {
-		err = nil
+		return nil
 	}
-	return sizes, err
+	return err
+}
+
+// list gives the size of each whole object in a folder.
+func (p Place) list(ctx context.Context, folder string) (map[string]int64, error) {
+	sizes := map[string]int64{}
+	return sizes, p.each(ctx, folder, func(name string, size int64, _ time.Time) { sizes[name] = size })
 }
 
 func (p Place) put(ctx context.Context, name string, content io.Reader) error {
@@ -160,42 +166,4 @@ func (p Place) checkWhole(ctx context.Context, s snapshot) error {
 		}
 	}
 	return err
-}
-
-func clusterOf(name string) string {
-	_, cluster, _ := strings.Cut(name, "-")
-	return cluster
-}
-
-// Prune keeps the newest backups of the cluster that took one, and deletes its others and the blocks that only they need.
-func (p Place) Prune(ctx context.Context, taken Taken, keep int) (removed int, _ error) {
-	names, err := p.Backups(ctx)
-	if err != nil {
-		return 0, err
-	}
-	// The one just taken stays, also if the clock has been set back.
-	old := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == taken.Name || clusterOf(name) != clusterOf(taken.Name) })
-	removed = max(len(old)-(keep-1), 0)
-	old = old[:removed]
-	unneeded, err := p.list(ctx, blocksFolder)
-	for i := 0; i < len(names) && err == nil; i++ {
-		if slices.Contains(old, names[i]) {
-			continue
-		}
-		var kept snapshot
-		kept, err = p.snapshot(ctx, names[i])
-		for _, extent := range kept.blocks {
-			delete(unneeded, blockName(extent.ID))
-		}
-	}
-	for i := 0; i < removed && err == nil; i++ {
-		err = p.remove(ctx, snapshotsFolder+old[i])
-	}
-	for name := range unneeded {
-		// A file that Skep did not put there is not its to delete.
-		if _, isBlock := block.ParseID(name[len(blocksFolder):]); isBlock && err == nil {
-			err = p.remove(ctx, name)
-		}
-	}
-	return removed, err
 }
