@@ -1,8 +1,10 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"io"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -10,6 +12,7 @@ import (
 	"github.com/go-rod/rod/lib/input"
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"skep/console"
 	"skep/internal/browser"
 	"skep/internal/testprogram"
 	"skep/server"
@@ -30,6 +33,28 @@ CREATE SCHEDULED QUERY priced EVERY DAY AT '02:00' AS $$ ASSERT (SELECT count(*)
 BACKFILL priced FOR '2025-12-24';
 CREATE SCHEDULED QUERY patient EVERY DAY AT '02:00' WAIT FOR PARTITION demo.sales (day = '${nominal_date}') AS $$ SELECT 1 $$;
 BACKFILL patient FOR '2026-01-02';`
+
+const consoleWorkflow = `<workflow-app xmlns="uri:oozie:workflow:0.5" name="mover"><start to="move"/>
+<action name="move"><fs><move source="/in" target="/out"/></fs><ok to="end"/><error to="fail"/></action>
+<kill name="fail"><message>no input</message></kill><end name="end"/></workflow-app>`
+
+// sendToServer makes a request as the administrator, and panics if it fails.
+func sendToServer(consoleAddress, method, path, body string) {
+	request, err := http.NewRequestWithContext(context.Background(), method, strings.TrimSuffix(consoleAddress, console.Prefix)+path, strings.NewReader(body))
+	if err != nil {
+		panic(err)
+	}
+	request.SetBasicAuth("skep", "secret")
+	request.Header.Set("Content-Type", "application/xml")
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		panic(err)
+	}
+	defer response.Body.Close()
+	if response.StatusCode >= http.StatusMultipleChoices {
+		panic(path + ": " + response.Status)
+	}
+}
 
 // startDemoServer returns the console's address, and a way to run SQL as the administrator that gives the first value.
 func startDemoServer(t *testing.T) (address string, sql func(string) string) {
@@ -183,6 +208,22 @@ func TestConsoleInABrowser(t *testing.T) {
 		tab.Press("dialog button", "Cancel")
 		tab.Press("button", "Suspend")
 		tab.Await("h1 .badge", "suspended")
+	})
+	step("rerun a failed workflow", func(expect func(script, want string)) {
+		sendToServer(address, http.MethodPut, "/webhdfs/v1/app/workflow.xml?op=CREATE&data=true", consoleWorkflow)
+		sendToServer(address, http.MethodPost, "/oozie/v2/jobs?action=start",
+			"<configuration><property><name>oozie.wf.application.path</name><value>/app</value></property></configuration>")
+		tab.Visit("/schedules")
+		tab.Press("td a", "mover")
+		tab.Await("h1 .badge", "killed")
+		tab.Await(".problem", "Step move")
+		expect(texts(".node.bad .title"), "move,fail")
+		sendToServer(address, http.MethodPut, "/webhdfs/v1/in?op=CREATE&data=true", "text")
+		tab.Press("button", "Rerun")
+		tab.Press("dialog button", "Rerun it")
+		tab.Await("h1 .badge", "succeeded")
+		tab.Visit("/files/out")
+		expect(texts("pre"), "text")
 	})
 	step("the other pages", func(expect func(script, want string)) {
 		for path, text := range map[string]string{

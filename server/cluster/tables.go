@@ -134,7 +134,10 @@ func (s *source) racks() (rows []row, _ error) {
 		}
 		r := racks[w.Rack]
 		if r.workers++; w.Health == roster.Live {
-			r = rack{r.workers, r.live + 1, r.slots + w.Slots, r.blocks + w.Blocks, r.stored + w.Stored, r.free + w.Space.Free}
+			r.live, r.slots = r.live+1, r.slots+w.Slots
+		}
+		if w.Health != roster.Dead {
+			r.blocks, r.stored, r.free = r.blocks+w.Blocks, r.stored+w.Stored, r.free+w.Space.Free
 		}
 		racks[w.Rack] = r
 	}

@@ -139,6 +139,11 @@ export function live(node, signal, load, draw, pause = () => 0) {
       const data = await load();
       if (turn !== latest) return;
       const state = JSON.stringify(data), wait = pause(data);
+      // Drawing anew would swallow a click that has begun, or drop the text that is being copied.
+      if (unasked && (node.matches(':active') || !getSelection().isCollapsed && node.contains(getSelection().anchorNode))) {
+        later(wait || 1000);
+        return;
+      }
       if (!unasked || state !== shown || wait < 1000) refill(node, draw(data));
       shown = state;
       later(wait);

@@ -78,7 +78,7 @@ function build(user) {
     [runButton.disabled, cancelButton.disabled] = [false, true];
     output.end(failure, consequence(tags, state?.transaction));
     if (failure) mark(failure);
-    if (tags.some(tag => !tag.startsWith('SELECT')) || /\b(create|into)\b/i.test(sql)) tree.refresh();
+    if (tags.some(tag => !tag.startsWith('SELECT')) || /\b(create|into)\b/i.test(sql)) tree.refresh(true);
   }
 
   setDialect(dialect.value);

@@ -11,7 +11,9 @@ import { flowCard, loadWorkflow, logView, nodeFailures, workflowCard } from '../
 const back = () => crumb(href('schedules'), 'Schedules');
 
 async function loadOozieJob(id) {
-  const [[job], children, workflow] = await Promise.all([sys('oozie_jobs', { job_id: [id] }), sys('oozie_jobs', { parent_id: [id] }), loadWorkflow(id)]);
+  // The job is read first, so that its nodes are never behind its state.
+  const [job] = await sys('oozie_jobs', { job_id: [id] });
+  const [children, workflow] = await Promise.all([sys('oozie_jobs', { parent_id: [id] }), loadWorkflow(id)]);
   return { job, children, workflow };
 }
 

@@ -12,14 +12,20 @@ export class Catalog {
   /** @type {Table[]} */
   tables = [];
   #functions;
+  #loaded;
 
-  async load() {
+  /** Reports whether it took in anything new. @param {boolean} forced Forgets the columns even if no table seems to have changed. */
+  async load(forced) {
     const [own, system] = await Promise.all([sys('tables'), sys('system_tables')]);
+    const stamp = own.map(table => [table.schema_name, table.table_name, table.created, table.changed]).join();
+    if (stamp === this.#loaded && !forced) return false;
+    this.#loaded = stamp;
     const parse = list => Promise.resolve(list.split(' ').map(pair => pair.split(':')).map(([name, type]) => ({ name, type })));
     this.tables = [
       ...own.map(table => ({ schema: table.schema_name, name: table.table_name })),
       ...system.map(table => ({ schema: 'sys', name: table.name, columns: parse(table.columns) })),
     ];
+    return true;
   }
 
   /** @param {Table} table */
@@ -69,10 +75,9 @@ export function catalogTree(catalog, insert) {
     draw();
   }), list);
 
-  async function refresh() {
+  async function refresh(forced = false) {
     try {
-      await catalog.load();
-      draw();
+      if (await catalog.load(forced || list.querySelector('.problem') !== null)) draw();
     } catch (error) {
       fill(list, problem(error));
     }
