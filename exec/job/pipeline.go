@@ -133,7 +133,7 @@ func (p *pipeline) newOperator(spec plan.Operator, emit operator.Emit) (operator
 	case spec.Generate != nil:
 		return operator.NewGenerate(&p.task, spec.Generate, emit)
 	case spec.Transform != nil:
-		program := transform.New(&p.task, p.runner.programs, p.runtime.Log(), spec.Transform, emit, p.notify)
+		program := transform.New(&p.task, p.programs, p.runtime.Log(), spec.Transform, emit, p.notify)
 		p.closers = append(p.closers, program.Close)
 		return program, nil
 	case spec.Window != nil:
