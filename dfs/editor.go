@@ -93,7 +93,7 @@ func (e *Editor) makeFolders(way trail, folder string, mode Mode) (_ trail, err 
 		attributes := e.newAttributes(parent, FolderMode)
 		attributes.IsDir = true
 		if parent.Path == "/user" {
-			attributes.Mode = privateMode
+			attributes.Mode = PrivateMode
 		}
 		if name == folder && mode != 0 {
 			attributes.Mode = mode

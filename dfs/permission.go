@@ -34,7 +34,7 @@ const (
 	Sticky      Mode = 0o1000
 	FileMode    Mode = 0o644
 	FolderMode  Mode = 0o755
-	privateMode Mode = 0o700
+	PrivateMode Mode = 0o700
 )
 
 func (a Access) String() string {

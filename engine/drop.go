@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 
+	"skep/dfs"
 	"skep/engine/storage"
 	"skep/internal/auth"
 	"skep/metastore"
@@ -95,5 +96,16 @@ func (x *execution) prepareFolder(table *metastore.Table, folder string) error {
 	if _, err := x.lister().Stat(folder); !storage.IsMissing(err) {
 		return err
 	}
-	return x.store.EditFiles(x.fileUser(), "folder "+folder, nil, func(editor metastore.Editor) error { return editor.Mkdirs(folder) })
+	return x.store.EditFiles(x.fileUser(), "folder "+folder, nil, func(editor metastore.Editor) error {
+		return editor.MkdirsWithMode(folder, modeOfNew(table, folder))
+	})
+}
+
+// modeOfNew closes a folder that a statement makes, or its files would show every user what the grants do not. A folder
+// inside the table's is as open as that one.
+func modeOfNew(table *metastore.Table, folder string) dfs.Mode {
+	if folder != table.Location && dfs.Within(folder, table.Location) {
+		return dfs.FolderMode
+	}
+	return dfs.PrivateMode
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"skep/dfs"
 	"skep/engine/storage"
 	"skep/exec/files"
 	"skep/metastore"
@@ -100,7 +101,7 @@ func (x *execution) changeFolder(ctx context.Context, table *metastore.Table, ch
 	if !storage.InDFS(folder) {
 		return x.changeOutsideFolder(ctx, table, folder, change)
 	}
-	return x.changeDFSFolder(folder, change, table.SkipsTrash())
+	return x.changeDFSFolder(folder, modeOfNew(table, folder), change, table.SkipsTrash())
 }
 
 // adoptTableFormat keeps a folder from holding files of two formats: a job writes in the table's.
@@ -125,7 +126,7 @@ func (x *execution) adoptTableFormat(table *metastore.Table, change *partitionCh
 	return x.store.PutPartition(table, change.partition)
 }
 
-func (x *execution) changeDFSFolder(folder string, change *partitionChange, purge bool) error {
+func (x *execution) changeDFSFolder(folder string, mode dfs.Mode, change *partitionChange, purge bool) error {
 	var receipts [][]byte
 	for _, file := range change.added {
 		if file.Receipt != nil {
@@ -138,7 +139,7 @@ func (x *execution) changeDFSFolder(folder string, change *partitionChange, purg
 	}
 	overwrite, added := change.overwrite, change.added
 	return x.store.EditFiles(x.fileUser(), "folder "+folder, receipts, func(editor metastore.Editor) error {
-		if err := editor.Mkdirs(folder); err != nil {
+		if err := editor.MkdirsWithMode(folder, mode); err != nil {
 			return err
 		}
 		if overwrite {

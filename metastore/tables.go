@@ -116,8 +116,7 @@ func (w *writer) addTable(table *Table) error {
 	if err := w.claimFolder(table); err != nil {
 		return err
 	}
-	const private = 0o700
-	return w.folders().MkdirsWithMode(table.Location, private)
+	return w.folders().MkdirsWithMode(table.Location, dfs.PrivateMode)
 }
 
 // claimFolder guards a table's folder, and clears the way for it.

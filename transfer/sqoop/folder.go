@@ -60,7 +60,7 @@ func (d folderDestination) prepare(editor *dfs.Editor) (string, error) {
 	default:
 		err = fmt.Errorf("output directory %s already exists: add --delete-target-dir or --append", folder)
 	}
-	return folder, cmp.Or(err, editor.Mkdirs(folder))
+	return folder, cmp.Or(err, editor.MkdirsWithMode(folder, dfs.PrivateMode))
 }
 
 // addParts numbers the files after those that the folder has.
