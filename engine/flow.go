@@ -180,7 +180,7 @@ func (x *execution) publishParts(folder, prefix string, written job.WriteResult)
 	}
 	part := func(i int) string { return fmt.Sprintf("%s/%s%05d", folder, prefix, i) }
 	return x.store.EditFiles(x.fileUser(), "folder "+folder, receipts, func(editor metastore.Editor) error {
-		err := checkAbsent(editor.Tree, folder)
+		err := cmp.Or(checkAbsent(editor.Tree, folder), editor.MkdirsWithMode(folder, dfs.PrivateMode))
 		for i := 0; i < len(receipts) && err == nil; i++ {
 			_, err = editor.Publish(part(i), receipts[i])
 		}

@@ -38,6 +38,9 @@ func TestPigStoresShareOneJobAndOneCommit(t *testing.T) {
 	if messages := d.ok("pig", "-p", "OUT=good", "-p", "ADD=1L", "s.pig"); strings.Count(messages, "Running job") != 1 {
 		t.Errorf("expected one job: %s", messages)
 	}
+	if listed := d.ok("dfs", "-ls", "-d", "good/sorted"); !strings.HasPrefix(listed, "drwx------") {
+		t.Errorf("other users can read the output: %s", listed)
+	}
 	if d.parts("good/sorted") != "2147483647\n3\n1\n" || d.ok("dfs", "-cat", "good/more/part-?-00000", "good/more/_SUCCESS") != "4\n2\n2147483648\n" {
 		t.Error(d.ok("dfs", "-ls", "-R", "good"))
 	}

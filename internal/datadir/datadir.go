@@ -84,7 +84,7 @@ func refuseForeign(path string) error {
 }
 
 // placedBeforehand matches what a system or an administrator may put in a new data folder.
-var placedBeforehand = regexp.MustCompile(`^(lost\+found|\..*|tls\.(crt|key)|.*\.toml)$`)
+var placedBeforehand = regexp.MustCompile(`^(lost\+found|\..*|tls\.(crt|key)|.*\.(toml|log|pid))$`)
 
 func readIdentity(disk vfs.FS, path string) (read identity, _ error) {
 	file := filepath.Join(path, identityFile)

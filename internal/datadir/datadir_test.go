@@ -34,7 +34,7 @@ func TestAFolderHasOneOwnerOneClusterAndAKnownFormat(t *testing.T) {
 
 func TestANewFolderMayHoldACertificateAndSettings(t *testing.T) {
 	path := t.TempDir()
-	for _, name := range []string{"tls.crt", "tls.key", "skep.toml", ".DS_Store", "lost+found"} {
+	for _, name := range []string{"tls.crt", "tls.key", "skep.toml", "serve.log", ".DS_Store", "lost+found"} {
 		if err := os.WriteFile(path+"/"+name, nil, 0o600); err != nil {
 			t.Fatal(err)
 		}
