@@ -9,7 +9,7 @@ import (
 
 // layers lists the top-level folders from the top down. A package imports only its own folder and those of later rows.
 var layers = [][]string{
-	{"cmd"},
+	{"cmd", "examples"},
 	{"server"},
 	{"wire", "console", "workflow"},
 	{"transfer", "pig"},

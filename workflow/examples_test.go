@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"skep/server"
-	"skep/workflow/internal/rig"
+	"skep/server/rig"
 )
 
 const example = "../examples/daily-sales/"

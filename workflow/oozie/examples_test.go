@@ -12,7 +12,7 @@ import (
 
 	"skep/internal/testprogram"
 	"skep/server"
-	"skep/workflow/internal/rig"
+	"skep/server/rig"
 )
 
 var suite = flag.String("suite", "", "a folder with Oozie's own examples, and their expected output")

@@ -16,7 +16,7 @@ import (
 	"skep/internal/journal"
 	"skep/internal/testprogram"
 	"skep/server"
-	"skep/workflow/internal/rig"
+	"skep/server/rig"
 )
 
 const now = "2025-01-01 12:00:00"

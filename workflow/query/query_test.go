@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"skep/server"
-	"skep/workflow/internal/rig"
+	"skep/server/rig"
 )
 
 func runs(name string) string {
