@@ -83,7 +83,7 @@ func (c *cluster) connect(master *node) (*rig.Conn, error) {
 var gauges = []struct {
 	name  string
 	slack float64
-}{{"go_goroutines", 25}, {"process_open_fds", 15}, {"go_memstats_next_gc_bytes", 128 << 20}, {"scratch_bytes", 0}}
+}{{"go_goroutines", 25}, {"process_open_fds", 15}, {"go_memstats_next_gc_bytes", 128 << 20}, {"skep_memory_used_bytes", 128 << 20}, {"scratch_bytes", 0}}
 
 func (c *cluster) measure(n *node) (map[string]float64, error) {
 	response, err := http.Get("http://skep:" + c.secret + "@" + n.http + "/metrics")
