@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log"
 	"regexp"
+	"strings"
 
 	"skep/benchmarks/internal/rig"
 )
@@ -81,7 +82,11 @@ func (o options) run(server *rig.Skep, scratch string) error {
 		err = errors.Join(err, reportStreams(suite, server, o.streams))
 	}
 	if o.heavy {
-		err = errors.Join(err, raceHeavy(contenders[0], contenders[len(contenders)-1], scratch))
+		ours, theirs := contenders[0], contenders[len(contenders)-1]
+		if !strings.HasPrefix(ours.name, skepCached) || !strings.HasPrefix(theirs.name, duckdbNative) {
+			return errors.Join(err, errors.New("-heavy needs a column of Skep's and one of DuckDB's"))
+		}
+		err = errors.Join(err, raceHeavy(ours, theirs, scratch))
 	}
 	return err
 }
