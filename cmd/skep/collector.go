@@ -15,6 +15,7 @@ func tuneCollector(memory config.Size) {
 	const runtimeBytes, maxHugePageBytes = 64 << 20, 8 << 30
 	budget := int64(cmp.Or(memory, config.DefaultMemory()))
 	ballast = make([]byte, min(budget/64, 256<<20))
+	giveBack(ballast)
 	// Most of the heap has no pointers, so a collection is cheaper than the page faults of growing into new memory.
 	debug.SetGCPercent(50)
 	go func() {

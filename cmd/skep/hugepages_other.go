@@ -3,3 +3,5 @@
 package main
 
 func preferHugePages(int) {}
+
+func giveBack([]byte) {}
