@@ -3,6 +3,8 @@ package main
 import (
 	"cmp"
 	"runtime/debug"
+	"strings"
+	"unsafe"
 
 	"skep/server/config"
 )
@@ -14,12 +16,20 @@ var ballast []byte
 func tuneCollector(memory config.Size) {
 	const runtimeBytes, maxHugePageBytes = 64 << 20, 8 << 30
 	budget := int64(cmp.Or(memory, config.DefaultMemory()))
-	ballast = make([]byte, min(budget/64, 256<<20))
-	giveBack(ballast)
+	ballast = untouched(int(min(budget/64, 256<<20)))
 	// Most of the heap has no pointers, so a collection is cheaper than the page faults of growing into new memory.
 	debug.SetGCPercent(50)
 	go func() {
 		preferHugePages(int(min(budget, maxHugePageBytes)))
 		debug.SetMemoryLimit(budget + runtimeBytes + int64(len(ballast)))
 	}()
+}
+
+// untouched takes room in the heap without making it resident. A make would clear all of it if its first page had been
+// used before (allocNeedsZero in the runtime), and a Builder clears nothing.
+func untouched(bytes int) []byte {
+	var room strings.Builder
+	room.Grow(bytes)
+	room.WriteByte(0)
+	return unsafe.Slice(unsafe.StringData(room.String()), bytes)
 }

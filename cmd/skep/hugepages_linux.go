@@ -14,11 +14,6 @@ func preferHugePages(bytes int) {
 	if err != nil || unix.Munmap(probe) != nil {
 		return
 	}
-	_ = unix.Madvise(make([]byte, bytes), unix.MADV_HUGEPAGE) // without them it is only slower
+	_ = unix.Madvise(untouched(bytes), unix.MADV_HUGEPAGE) // without them it is only slower
 	debug.FreeOSMemory()
-}
-
-// giveBack returns the pages of zeros to the system. Go touches a new slice if any of its pages was used before.
-func giveBack(zeros []byte) {
-	_ = unix.Madvise(zeros, unix.MADV_DONTNEED) // if it fails, they only stay resident
 }

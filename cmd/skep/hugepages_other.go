@@ -3,5 +3,3 @@
 package main
 
 func preferHugePages(int) {}
-
-func giveBack([]byte) {}
