@@ -32,6 +32,7 @@ func TestLargeStatementsRun(t *testing.T) {
 		"many columns":     {"SELECT c5000 FROM (SELECT DISTINCT " + series(1000, "n + # AS c#", ", ") + ", 7 AS c5000 FROM t LIMIT 1) u", "7"},
 		"doubling queries": {"WITH w0 AS (SELECT n FROM t), " + series(40, "w# AS (SELECT a.n FROM w@ a JOIN w@ b ON a.n = b.n)", ", ") + " SELECT count(*) FROM w40", "10"},
 		"doubling columns": {"WITH w0 AS (SELECT n FROM t), " + series(40, "w# AS (SELECT n + n - n AS n FROM w@)", ", ") + " SELECT n FROM w40 WHERE n = 3", "3"},
+		"a large constant": {"SELECT sum(instr(repeat('x', 1000000), chr(120 + n - n))) FROM generate_series(1, 5000) g(n)", "5000"},
 		"a large median":   {"SELECT median((n * 37) % 1001) FROM generate_series(0, 1000) g(n)", "500"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -96,8 +97,10 @@ func TestInputPastALimitIsRefused(t *testing.T) {
 		"more than 10000 partitions":       "CREATE TABLE p (a INT) PARTITIONED BY (d INT); INSERT INTO p SELECT n, n FROM generate_series(1, 1000000) g(n)",
 		"string_to_array finds more":       "SELECT string_to_array(repeat(' ', 20000000), ' ')",
 		"at most 255 bytes":                "CREATE TABLE " + strings.Repeat("a", 256) + " (n INT)",
-		"exceed 512 MiB":                   "SELECT repeat('x', 2000000000)",
-		"more than 10000000 matches":       "SELECT size(split(repeat(' ', 20000000), ' '))",
+		"the results of repeat exceed":     "SELECT repeat('x', 2000000000)",
+		"the results of lpad exceed":       "SELECT lpad('', 1000000, CAST(n AS STRING)) FROM generate_series(1, 2000) g(n)",
+		"the results of concat_ws exceed":  "SELECT concat_ws(repeat('x', 1000000), split(space(5000), ' '))",
+		"split finds more":                 "SELECT size(split(repeat(' ', 20000000), ' '))",
 		"the record is longer than 64 MiB": "SELECT * FROM read_csv(" + gzipped(t, "a,b\n1,", mebibyte, 4000) + ", separator => ',')",
 		"has more than 10000 columns":      "SELECT * FROM read_csv(" + gzipped(t, "", strings.Repeat("a,", 1<<19), 8) + ")",
 	} {

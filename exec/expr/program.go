@@ -26,6 +26,8 @@ type slot struct {
 	index int
 	args  []*slot
 	value *vector.Vector
+	// constant is set if every row has the same value.
+	constant bool
 }
 
 type step struct {
@@ -78,6 +80,19 @@ func Fold(env function.Env, e *plan.Expr) (types.Value, error) {
 	return out.Columns[0].Value(0), nil
 }
 
+// Folded replaces an operation on constants by its value. It keeps one that fails, since no row may ever reach it, and
+// one whose value is large, since every task would get a copy with its plan.
+func Folded(env function.Env, e *plan.Expr) *plan.Expr {
+	if e.Op < plan.OpCall || slices.ContainsFunc(e.Args, func(arg *plan.Expr) bool { return arg.Op != plan.OpConst }) || e.IsVolatile() {
+		return e
+	}
+	env.ResultBytes = 64 << 10
+	if value, err := Fold(env, e); err == nil {
+		return plan.Const(value, e.Type)
+	}
+	return e
+}
+
 var seed = maphash.MakeSeed()
 
 func (p *Program) add(e *plan.Expr) (*slot, error) {
@@ -99,7 +114,10 @@ func (p *Program) add(e *plan.Expr) (*slot, error) {
 	if err != nil {
 		return nil, err
 	}
-	added := &slot{expr: e, index: len(p.steps), args: args}
+	added := &slot{expr: e, index: len(p.steps), args: args, constant: e.Op == plan.OpConst}
+	if call, ok := node.(*callNode); ok && !function.TraitsOf(e.Func).Volatile && !slices.ContainsFunc(args, func(arg *slot) bool { return !arg.constant }) {
+		node, added.constant = &onceNode{call: call}, true
+	}
 	p.steps = append(p.steps, step{into: added, node: node})
 	p.known[key] = append(p.known[key], added)
 	return added, nil

@@ -227,11 +227,11 @@ func textToArray(r *row) {
 		r.setNull()
 		return
 	case r.null(1):
-		parts = ifFew(r, strings.SplitN(r.text(0), "", maxMatches+1))
+		parts = ifFew(r, strings.SplitN(r.text(0), "", r.withinMatches(-1)))
 	case r.text(0) == "":
 		return
 	case r.text(1) != "":
-		parts = ifFew(r, strings.SplitN(r.text(0), r.text(1), maxMatches+1))
+		parts = ifFew(r, strings.SplitN(r.text(0), r.text(1), r.withinMatches(-1)))
 	}
 	for _, part := range parts {
 		r.appendTextOrNull(part, !r.has(2) || r.null(2) || part != r.text(2))

@@ -58,6 +58,8 @@ type Env struct {
 	Schema   string
 	// Task is the index of the task in its stage; it varies random sequences.
 	Task int
+	// ResultBytes, unless it is zero, lowers the limit on what one function makes for one batch.
+	ResultBytes int64
 }
 
 // Kernel computes one batch. The arguments are flattened, have out.Len rows each, and must not be changed; a constant is

@@ -209,7 +209,7 @@ func inlineStructs(r *row, out []*vector.Vector, from, to int64) {
 
 func stackType(c *call, args []types.Type) (types.Type, error) {
 	rows, ok := constant(c.args, 0)
-	if !ok || rows.Int < 1 || rows.Int > maxResultElements {
+	if !ok || rows.Int < 1 || rows.Int > maxResultBytes/elementBytes {
 		return types.Null, badArgument("the first argument of stack must be a positive constant")
 	}
 	values := c.args[1:]

@@ -5,7 +5,6 @@ import (
 
 	"skep/exec/function/regex"
 	"skep/exec/vector"
-	"skep/sql/sqlerr"
 	"skep/sql/types"
 )
 
@@ -109,7 +108,7 @@ func (r *row) group(match []int, group int64) (string, bool) {
 }
 
 func (r *row) appendTextOrNull(text string, present bool) {
-	if r.appendText(text); !present {
+	if r.appendText(text); !present && r.err == nil {
 		r.out.Children[0].SetNull(r.out.Children[0].Len - 1)
 	}
 }
@@ -167,7 +166,7 @@ func replaceMatches(r *row, pattern *regex.Pattern, reference byte, limit int) {
 
 // matches searches argument 0.
 func (r *row) matches(pattern *regex.Pattern, limit int) (matches [][]int) {
-	matches, r.err = pattern.Find(r.text(0), withinMatches(limit))
+	matches, r.err = pattern.Find(r.text(0), r.withinMatches(limit))
 	return ifFew(r, matches)
 }
 
@@ -179,30 +178,11 @@ func (r *row) firstMatch(pattern *regex.Pattern) []int {
 }
 
 func (r *row) split(pattern *regex.Pattern, text string, limit int) []string {
-	parts, err := pattern.Split(text, withinMatches(limit))
+	parts, err := pattern.Split(text, r.withinMatches(limit))
 	if err != nil {
 		r.err = err
 	}
 	return ifFew(r, parts)
-}
-
-// maxMatches bounds the matches in one value, which are all held at once.
-const maxMatches = 10_000_000
-
-// withinMatches makes a search without a limit stop as soon as ifFew would refuse it.
-func withinMatches(limit int) int {
-	if limit < 0 {
-		return maxMatches + 1
-	}
-	return limit
-}
-
-func ifFew[T any](r *row, found []T) []T {
-	if len(found) > maxMatches {
-		r.fail(sqlerr.ProgramLimitExceeded, "%s finds more than %d matches in one value", r.name, maxMatches)
-		return nil
-	}
-	return found
 }
 
 func newTextToMap(*site) func(*row) {

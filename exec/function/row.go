@@ -11,12 +11,6 @@ import (
 	"skep/sql/types"
 )
 
-// Limits on what one function makes for one batch.
-const (
-	maxResultBytes    = 512 << 20
-	maxResultElements = 32 << 20
-)
-
 // row is a body's view of its arguments and its result.
 type row struct {
 	*site
@@ -132,14 +126,6 @@ func (r *row) setAppended(buffer []byte) {
 	}
 }
 
-// hasRoom fails the row if a result of so many bytes is too large.
-func (r *row) hasRoom(bytes int64) bool {
-	if bytes > int64(maxResultBytes-len(r.out.Data)) {
-		r.fail(sqlerr.ProgramLimitExceeded, "the results of %s exceed %d MiB in one batch", r.name, maxResultBytes>>20)
-	}
-	return r.err == nil
-}
-
 // setNumber stores an integer or a decimal, or fails if it did not fit 128 bits or does not fit the result's type.
 func (r *row) setNumber(n types.Int128, fits bool) {
 	if r.result.IsInteger() {
@@ -200,29 +186,34 @@ func (r *row) setFrom(source *vector.Vector, j int) {
 
 // appendEntry copies element j of each source, one for an array and two for a map, to the end of the result.
 func (r *row) appendEntry(j int, sources ...*vector.Vector) {
-	r.countEntry()
-	for c, source := range sources {
-		r.out.Children[c].AppendRange(source, j, j+1)
+	if r.countEntry() {
+		for c, source := range sources {
+			r.out.Children[c].AppendRange(source, j, j+1)
+		}
 	}
 }
 
 // appendText adds an element to an array of text, or an entry to a map of text.
 func (r *row) appendText(texts ...string) {
-	r.countEntry()
-	for c, text := range texts {
-		child := r.out.Children[c]
-		child.SetString(child.Extend(1), text)
+	if r.countEntry() {
+		for c, text := range texts {
+			child := r.out.Children[c]
+			child.SetString(child.Extend(1), text)
+		}
 	}
 }
 
-func (r *row) countEntry() {
-	span, next := &r.out.Spans[r.i], r.out.Children[0].Len
+// countEntry adds one to the length of the row's list, unless the result is too large.
+func (r *row) countEntry() bool {
+	if !r.hasRoomForEntry() {
+		return false
+	}
+	span := &r.out.Spans[r.i]
 	if span.Len == 0 {
-		span.Start = uint32(next)
+		span.Start = uint32(r.out.Children[0].Len)
 	}
-	if span.Len++; next == maxResultElements {
-		r.fail(sqlerr.ProgramLimitExceeded, "the results of %s exceed %d elements in one batch", r.name, maxResultElements)
-	}
+	span.Len++
+	return true
 }
 
 func (r *row) fail(code sqlerr.Code, format string, args ...any) {

@@ -170,7 +170,16 @@ func concatenatedType(_ *call, args []types.Type) (types.Type, error) {
 }
 
 func concatenate(r *row) {
-	buffer := r.buffer()
+	size := 0
+	for n := range r.in {
+		if !r.null(n) {
+			size += len(r.bytes(n))
+		}
+	}
+	if !r.hasRoom(int64(size)) {
+		return
+	}
+	buffer := slices.Grow(r.buffer(), size)
 	for n := range r.in {
 		if !r.null(n) {
 			buffer = append(buffer, r.bytes(n)...)

@@ -37,11 +37,11 @@ var textEditing = []declaration{
 	padding(Manual{"rpad(text, length[, fill])", "Fills on the right, or cuts, to a length.", "rpad('a', 4, 'xy')", "axyx"}, false),
 	{
 		Manual: Manual{"repeat(text, n)", "The text n times.", "repeat('ab', 2)", "abab"},
-		typing: takes(aText, anInteger).gives(types.String), body: func(r *row) { r.setText(r.repeated(r.text(0), r.int(1))) },
+		typing: takes(aText, anInteger).gives(types.String), kernel: repetition(func(r *row) (string, int64) { return r.text(0), r.int(1) }),
 	},
 	{
 		Manual: Manual{"space(n)", "n spaces.", "length(space(3))", "3"},
-		typing: takes(anInteger).gives(types.String), body: func(r *row) { r.setText(r.repeated(" ", r.int(0))) },
+		typing: takes(anInteger).gives(types.String), kernel: repetition(func(r *row) (string, int64) { return " ", r.int(0) }),
 	},
 	ofText(Manual{"reverse(text)", "The characters backwards.", "reverse('skep')", "peks"}, func(text string) string {
 		characters := []rune(text)
@@ -127,31 +127,54 @@ var textEditing = []declaration{
 	},
 }
 
-func (r *row) repeated(text string, n int64) string {
-	if n <= 0 || text == "" || !r.hasRoom(min(n, maxResultBytes+1)*int64(len(text))) {
-		return ""
+// appendRepeated appends size bytes: text, again and again.
+func appendRepeated(buffer []byte, text string, size int) []byte {
+	start := len(buffer)
+	buffer = slices.Grow(buffer, size)[:start+size]
+	for done := start + copy(buffer[start:], text); done < len(buffer); {
+		done += copy(buffer[done:], buffer[start:done])
 	}
-	return strings.Repeat(text, int(n))
+	return buffer
+}
+
+func repetition(of func(r *row) (text string, n int64)) func(*site) (Kernel, error) {
+	size := func(r *row) int64 {
+		text, n := of(r)
+		return times(len(text), n)
+	}
+	return measured(size, func(r *row) {
+		text, _ := of(r)
+		r.setAppended(appendRepeated(r.buffer(), text, int(size(r))))
+	})
+}
+
+// padding gives the part of the text that lpad and rpad keep, and the bytes of fill that they add.
+func (r *row) padding() (text, fill string, fillBytes int64) {
+	text, length, fill := r.text(0), max(r.int(1), 0), r.textOr(2, " ")
+	missing := length - int64(r.length(text))
+	if missing <= 0 || fill == "" {
+		return r.part(text, 0, length), fill, 0
+	}
+	each := int64(r.length(fill))
+	return text, fill, times(len(fill), missing/each) + int64(len(r.part(fill, 0, missing%each)))
 }
 
 func padding(manual Manual, left bool) declaration {
 	return declaration{
 		Manual: manual, partial: true, typing: takes(aText, anInteger).optional(aText).gives(types.String),
-		body: func(r *row) {
-			text, length, fill := r.text(0), max(r.int(1), 0), r.textOr(2, " ")
-			switch missing := length - int64(r.length(text)); {
-			case r.lenient && (r.int(1) < 0 || missing > 0 && fill == ""):
+		kernel: measured(func(r *row) int64 {
+			text, _, fillBytes := r.padding()
+			return int64(len(text)) + fillBytes
+		}, func(r *row) {
+			switch text, fill, fillBytes := r.padding(); {
+			case r.lenient && (r.int(1) < 0 || fill == "" && r.int(1) > int64(r.length(text))):
 				r.setNull()
-			case missing <= 0 || fill == "":
-				r.setText(r.part(text, 0, length))
+			case left:
+				r.setAppended(append(appendRepeated(r.buffer(), fill, int(fillBytes)), text...))
 			default:
-				fill = r.part(r.repeated(fill, (missing-1)/int64(r.length(fill))+1), 0, missing)
-				if left {
-					text, fill = fill, text
-				}
-				r.setAppended(append(append(r.buffer(), text...), fill...))
+				r.setAppended(appendRepeated(append(r.buffer(), text...), fill, int(fillBytes)))
 			}
-		},
+		}),
 	}
 }
 
@@ -182,7 +205,7 @@ func (r *row) joiner(separator string) *joiner {
 }
 
 func (j *joiner) add(part string) {
-	if !j.r.hasRoom(int64(len(j.buffer) - len(j.r.buffer()))) {
+	if !j.r.hasRoom(int64(len(j.buffer) - len(j.r.buffer()) + len(j.separator) + len(part))) {
 		return
 	}
 	if j.parts++; j.parts > 1 {
@@ -196,7 +219,18 @@ func joinWithSeparator(r *row) {
 		r.setNull()
 		return
 	}
-	joined := r.joiner(r.text(0))
+	size := 0
+	r.eachText(func(part string) { size += len(part) + len(r.text(0)) })
+	if r.hasRoom(int64(size)) {
+		joined := r.joiner(r.text(0))
+		joined.buffer = slices.Grow(joined.buffer, size)
+		r.eachText(joined.add)
+		r.setAppended(joined.buffer)
+	}
+}
+
+// eachText visits the texts after the first argument, and those in arrays, that are not NULL.
+func (r *row) eachText(visit func(string)) {
 	for n := 1; n < len(r.in); n++ {
 		texts, from, to := r.in[n], r.i, r.i+vector.Bit(!r.null(n))
 		if texts.Type.Kind == types.KindArray && !r.null(n) {
@@ -205,16 +239,14 @@ func joinWithSeparator(r *row) {
 		}
 		for at := from; at < to; at++ {
 			if !texts.IsNull(at) {
-				joined.add(convert.View(texts.Bytes(at)))
+				visit(convert.View(texts.Bytes(at)))
 			}
 		}
 	}
-	r.setAppended(joined.buffer)
 }
 
 // splitSentences follows Unicode's rules for the ends of sentences and words, whatever the language.
 func splitSentences(r *row) {
-	var all types.Value
 	for sentence := sentences.FromString(r.text(0)); sentence.Next(); {
 		var kept types.Value
 		for word := words.FromString(sentence.Value()); word.Next(); {
@@ -222,7 +254,9 @@ func splitSentences(r *row) {
 				kept.Items = append(kept.Items, types.Value{Bytes: word.Value()})
 			}
 		}
-		all.Items = append(all.Items, kept)
+		if !r.countEntry() {
+			return
+		}
+		r.out.Children[0].AppendValue(kept)
 	}
-	r.out.SetValue(r.i, all)
 }

@@ -81,12 +81,15 @@ func (k *Kind) OpenJob(payload []byte, budget *memory.Budget) (mrruntime.JobRunn
 	r := &runner{settings: settings, sources: k.sources, budget: budget, tables: &k.tables, programs: k.programs}
 	r.stages = map[mrruntime.StageID]func() (stagePayload, error){}
 	k.tables.start(budget)
-	r.env = function.Env{Now: settings.Now, TimeZone: zone, User: settings.User, Schema: settings.Schema}
+	r.env = function.Env{Now: settings.Now, TimeZone: zone, User: settings.User, Schema: settings.Schema, ResultBytes: max(budget.Limit()/4, leastResultBytes)}
 	if !settings.ColumnCache {
 		r.sources.Cache = nil
 	}
 	return r, nil
 }
+
+// leastResultBytes is what a function may make for one batch, however small the budget.
+const leastResultBytes = 64 << 20
 
 // runner holds what a job's tasks share on one worker.
 type runner struct {

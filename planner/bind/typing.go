@@ -24,16 +24,7 @@ func (b *Binder) describe(args ...*plan.Expr) []function.Arg {
 	return described
 }
 
-// fold computes a call on constants now. One that fails is kept, since no row may ever reach it.
-func (b *Binder) fold(e *plan.Expr) *plan.Expr {
-	if slices.ContainsFunc(e.Args, func(arg *plan.Expr) bool { return arg.Op != plan.OpConst }) || e.IsVolatile() {
-		return e
-	}
-	if value, err := expr.Fold(b.q.Env, e); err == nil {
-		return plan.Const(value, e.Type)
-	}
-	return e
-}
+func (b *Binder) fold(e *plan.Expr) *plan.Expr { return expr.Folded(b.q.Env, e) }
 
 func (b *Binder) call(at placed, name string, args ...*plan.Expr) *plan.Expr {
 	resolved, err := function.Resolve(name, b.describe(args...), b.Dialect)

@@ -34,13 +34,7 @@ func foldConstants(env function.Env, e *plan.Expr) *plan.Expr {
 		if part.IsCall(function.Not) && part.Args[0].IsCall(function.Not) {
 			return part.Args[0].Args[0]
 		}
-		if part.Op < plan.OpCall || slices.ContainsFunc(part.Args, func(arg *plan.Expr) bool { return arg.Op != plan.OpConst }) || part.IsVolatile() {
-			return part
-		}
-		if value, err := expr.Fold(env, part); err == nil {
-			return plan.Const(value, part.Type)
-		}
-		return part
+		return expr.Folded(env, part)
 	})
 }
 
