@@ -84,6 +84,7 @@ func New(config Config) *FS {
 	fs.upkeep = newUpkeep(fs)
 	claimsMethod.Handle(config.Journal.Node(), fs.serveClaims)
 	balanceMethod.Handle(config.Journal.Node(), fs.upkeep.balance)
+	replacedMethod.Handle(config.Journal.Node(), fs.serveReplaced)
 	block.LocateMethod.Handle(config.Journal.Node(), fs.serveLocate)
 	return fs
 }

@@ -44,6 +44,7 @@ func (e *Engine) LastUpkeep() {
 }
 
 func (e *Engine) tidy(ctx context.Context, now time.Time, limit int64) error {
+	e.contents.forgetDropped(e.store.Exists)
 	if j := e.config.Journal; !j.IsLeader() || dfs.InSafeMode(j.View()) {
 		return nil
 	}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"maps"
 	"slices"
 	"sync"
 
@@ -42,6 +43,13 @@ func (c *contentsCache) put(id metastore.ID, known *knownContents) {
 		c.tables = map[metastore.ID]*knownContents{}
 	}
 	c.tables[id] = known
+}
+
+// forgetDropped lets go of the tables that no longer exist.
+func (c *contentsCache) forgetDropped(exists func(metastore.ID) bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	maps.DeleteFunc(c.tables, func(id metastore.ID, _ *knownContents) bool { return !exists(id) })
 }
 
 func (x *execution) contentsOf(table *metastore.Table) (*catalog.Contents, error) {

@@ -30,17 +30,28 @@ func must[T any](value T, err error) T {
 func newEngine(t testing.TB) *Engine { return newEngineWithScratch(t, nil) }
 
 func newEngineWithScratch(t testing.TB, scratch *vfs.Memory) *Engine {
+	e, _ := newEngineAndWorker(t, scratch)
+	return e
+}
+
+type testWorker struct {
+	kind  *job.Kind
+	cache *column.Cache
+}
+
+func newEngineAndWorker(t testing.TB, scratch *vfs.Memory) (*Engine, testWorker) {
 	j := must(journal.OpenInMemory())
 	t.Cleanup(func() { j.Close() })
 	fs := must(dfs.OpenInMemory(j))
 	t.Cleanup(fs.Close)
 	must(auth.NewUsers(j).Create(t.Context(), auth.Principal{Name: auth.Administrator, Admin: true}, "password"))
 	budget := memory.NewBudget(1 << 30)
-	kind := job.NewKind(storage.NewStore(fs.Client(), j.Node()), column.NewCache(budget), program.NewHost(t.TempDir(), nil))
+	cache := column.NewCache(budget)
+	kind := job.NewKind(storage.NewStore(fs.Client(), j.Node()), cache, program.NewHost(t.TempDir(), nil))
 	cluster := must(mrruntime.NewLocal(mrruntime.LocalConfig{Kinds: map[string]mrruntime.Kind{job.KindName: kind}, Budget: budget, Slots: 4, Disk: scratch}))
 	t.Cleanup(cluster.Close)
 	logger := slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
-	return must(New(t.Context(), Config{Journal: j, FS: fs.FS, Cluster: cluster, WorkerMemory: budget.Limit, Logger: logger}))
+	return must(New(t.Context(), Config{Journal: j, FS: fs.FS, Cluster: cluster, WorkerMemory: budget.Limit, Logger: logger})), testWorker{kind, cache}
 }
 
 type testSession struct {

@@ -71,6 +71,12 @@ func (t *Txn) Version(table *Table) string {
 	return string(stamp) + string(head)
 }
 
+// Exists reports whether a table has been committed and not dropped, as far as this master knows.
+func (s *Store) Exists(table ID) bool {
+	view := s.journal.View()
+	return view.Version(table.key(stampPrefix)) != 0 && view.Version(table.key(droppedPrefix)) == 0
+}
+
 func (t *Table) subject() string { return "table " + t.Name }
 
 // changeTable records a change that holds only if nobody has redefined the table.

@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"net/http"
+	"time"
 
 	"skep/engine/storage"
 	"skep/exec/column"
@@ -21,12 +22,20 @@ import (
 	"skep/workflow/action"
 )
 
+// sweepEvery is how often a worker asks which of the files in its caches are outdated.
+const sweepEvery = 5 * time.Second
+
 // jobKinds is the table of what a worker can run.
 func jobKinds(parts node.KindParts) map[string]mrruntime.Kind {
 	store := storage.NewStore(parts.Files, parts.Network)
 	programs := program.NewHost(parts.Dir.Path("programs"), store)
 	kinds := map[string]mrruntime.Kind{}
-	kinds[job.KindName] = job.NewKind(store, column.NewCache(parts.Budget), programs)
+	queries := job.NewKind(store, column.NewCache(parts.Budget), programs)
+	parts.Every(sweepEvery, func(ctx context.Context) {
+		queries.Sweep(ctx, store.Outdated)
+		programs.Sweep(ctx, store.Outdated)
+	})
+	kinds[job.KindName] = queries
 	kinds[streaming.KindName] = streaming.Kind{Store: store, Programs: programs}
 	kinds[distcp.KindName] = distcp.NewKind(store)
 	kinds[sqoop.KindName] = sqoop.NewKind(store)

@@ -31,7 +31,7 @@ func main() {
 		err = soak(*binary, dir, *length)
 	}
 	if err != nil {
-		log.Fatalf("%v\nThe nodes' folders and logs are in %s.", err, dir)
+		log.Fatalf("%v\nThe nodes' logs are in %s.", err, dir)
 	}
 	fmt.Println("The soak has passed.")
 	if err := os.RemoveAll(dir); err != nil {
@@ -39,11 +39,16 @@ func main() {
 	}
 }
 
-func soak(binary, dir string, length time.Duration) error {
+func soak(binary, dir string, length time.Duration) (verdict error) {
 	c, err := planCluster(binary, dir)
+	unmount, refusal := mountDisks(slices.Concat(c.masters[1:], c.workers[1:]))
+	defer unmount()
+	if c.mounted = refusal == nil; !c.mounted {
+		fmt.Printf("No disk will really fill, since none can be mounted; a worker gets a huge --reserve instead. Run as root on Linux. (%q)\n", refusal)
+	}
 	for _, n := range slices.Concat(c.masters, c.workers) {
 		err = errors.Join(err, c.start(n))
-		defer n.kill()
+		defer func() { verdict = errors.Join(verdict, n.kill()) }()
 	}
 	b := &books{cluster: c, dir: dir, outcomes: map[string]int{}}
 	if err = errors.Join(err, b.once(func(conn *rig.Conn) error { return rig.Run(conn, "SELECT 1") })); err != nil {
@@ -114,25 +119,25 @@ func (b *books) disturb(ctx context.Context) (err error) {
 		outage := 2*time.Second + rand.N(12*time.Second)
 		switch turn % 5 {
 		case 0:
-			master.kill()
+			err = master.kill()
 			pause(ctx, outage)
-			err = b.start(master)
+			err = errors.Join(err, b.start(master))
 		case 1:
 			// Freezing it hands the lead to a master that may be killed.
 			err = b.masters[0].process.Process.Signal(syscall.SIGSTOP)
 			pause(ctx, outage)
 			err = errors.Join(err, b.masters[0].process.Process.Signal(syscall.SIGCONT))
 		case 2:
-			// With a reserve larger than any disk, the worker has no room for a block or a spill.
-			worker.kill()
-			err = b.start(worker, "--reserve", "100000GiB")
-			pause(ctx, 2*outage)
-			worker.kill()
-			err = errors.Join(err, b.start(worker))
+			if b.mounted {
+				// Two of the three masters, so that no commit can do without a full disk.
+				err = b.fillDisks(ctx, 2*outage, worker, b.masters[1], b.masters[2])
+			} else {
+				err = b.pretendFull(ctx, 2*outage, worker)
+			}
 		default:
-			worker.kill()
+			err = worker.kill()
 			pause(ctx, outage*time.Duration(1+turn%2*3))
-			err = b.start(worker)
+			err = errors.Join(err, b.start(worker))
 		}
 		b.note("failure", err)
 	}

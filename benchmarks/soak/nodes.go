@@ -25,6 +25,8 @@ type node struct {
 type cluster struct {
 	binary, secret   string
 	masters, workers []*node
+	// mounted is set if the nodes that may fail have small disks of their own.
+	mounted bool
 }
 
 func planCluster(binary, dir string) (c *cluster, err error) {
@@ -69,10 +71,15 @@ func (c *cluster) start(n *node, more ...string) error {
 	return n.process.Start()
 }
 
-func (n *node) kill() {
-	if n.process != nil && n.process.Process != nil {
-		_, _ = n.process.Process.Kill(), n.process.Wait()
+// kill fails if the node has ended by itself.
+func (n *node) kill() error {
+	if n.process == nil || n.process.Process == nil || n.process.ProcessState != nil {
+		return nil
 	}
+	if _, err := n.process.Process.Kill(), n.process.Wait(); n.process.ProcessState.Exited() {
+		return fmt.Errorf("%s has crashed: %w", n.name, err)
+	}
+	return nil
 }
 
 func (c *cluster) connect(master *node) (*rig.Conn, error) {

@@ -49,6 +49,7 @@ func TestWriteTheKeptFolder(t *testing.T) {
 	w.run("backfill", "add_up", "--day", "2025-12-01")
 	w.run("backup", filepath.Join(top, "backup"))
 	must(0, errors.Join(w.server.Process.Signal(os.Interrupt), w.server.Wait()))
+	must(0, os.RemoveAll(filepath.Join(top, "data", "journal", "reserve")))
 	if everything := fingerprint(top); strings.Contains(everything, os.TempDir()) || strings.Contains(everything, must(os.Getwd())) {
 		t.Fatal("the folder holds a path of this machine")
 	}

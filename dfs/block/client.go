@@ -67,16 +67,23 @@ func (c *Client) within(ctx context.Context, timeouts time.Duration, worker stri
 
 // relocate returns the block's present holders, if a master can be asked.
 func (c *Client) relocate(ctx context.Context, block Located) []Holder {
-	if c.config.Masters == nil {
-		return block.Holders
+	if current, err := AskMaster(ctx, c, LocateMethod, block.Block); err == nil && len(current.Holders) > 0 {
+		return current.Holders
+	}
+	return block.Holders
+}
+
+// AskMaster returns the first answer that a master gives.
+func AskMaster[Request, Response any](ctx context.Context, c *Client, method rpc.Method[Request, Response], request Request) (response Response, err error) {
+	if err = rpc.ErrUnreachable; c.config.Masters == nil {
+		return response, err
 	}
 	for _, master := range c.config.Masters() {
 		limited, cancel := context.WithTimeout(ctx, c.config.Timeout)
-		current, err := LocateMethod.Call(limited, c.config.Node, master, block.Block)
-		cancel()
-		if err == nil && len(current.Holders) > 0 {
-			return current.Holders
+		response, err = method.Call(limited, c.config.Node, master, request)
+		if cancel(); err == nil {
+			break
 		}
 	}
-	return block.Holders
+	return response, err
 }

@@ -117,9 +117,24 @@ func (c *Cache) Size() int64 {
 
 func (c *Cache) shrinkTo(size int64) {
 	for c.size > max(size, 0) {
-		oldest := c.byUse.Remove(c.byUse.Back()).(*entry)
-		delete(c.entries, oldest.key)
-		c.size -= oldest.size
-		c.budget.Release(oldest.size)
+		c.remove(c.byUse.Back())
 	}
+}
+
+// Forget drops the chunks of the files with these identities.
+func (c *Cache) Forget(files map[string]bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for key, element := range c.entries {
+		if files[key.File] {
+			c.remove(element)
+		}
+	}
+}
+
+func (c *Cache) remove(element *list.Element) {
+	removed := c.byUse.Remove(element).(*entry)
+	delete(c.entries, removed.key)
+	c.size -= removed.size
+	c.budget.Release(removed.size)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"time"
 
 	"skep/sql/types"
 )
@@ -19,6 +20,15 @@ type Ref struct {
 	// Locator is the Store's own note of where the bytes are.
 	Locator []byte `cbor:"4,keyasint,omitempty"`
 }
+
+// Visit is a worker's last reading of a file.
+type Visit struct {
+	Path, Identity string
+	At             time.Time
+}
+
+// Outdated picks the files that are no longer worth a place in a cache.
+type Outdated func(context.Context, []Visit) []Visit
 
 // Reader reads a file. It is safe for concurrent use.
 type Reader interface {

@@ -33,8 +33,11 @@ type Kind struct {
 
 // NewKind reads and writes files through store, and runs the programs of TRANSFORM on a host.
 func NewKind(store files.Store, cache *column.Cache, programs *program.Host) *Kind {
-	return &Kind{sources: scan.Sources{Store: store, Cache: cache, Footers: parquet.NewFooters()}, programs: programs}
+	return &Kind{sources: scan.Sources{Store: store, Cache: cache, Footers: parquet.NewFooters(), Visited: new(scan.Visited)}, programs: programs}
 }
+
+// Sweep empties the caches of outdated files. Call it every few seconds.
+func (k *Kind) Sweep(ctx context.Context, outdated files.Outdated) { k.sources.Sweep(ctx, outdated) }
 
 // jobPayload is what all of a job's tasks know.
 type jobPayload struct {

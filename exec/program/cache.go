@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"time"
 
 	"skep/exec/files"
 )
@@ -20,6 +21,8 @@ import (
 const (
 	maxIdleBytes   = 4 << 30
 	maxIdleEntries = 256
+	// A file that has been deleted stays for idleGrace, since the next task of a job that has it may be about to start.
+	idleGrace = time.Minute
 )
 
 // shippedMode lets any shipped file be run, as in Hadoop.
@@ -39,6 +42,8 @@ type cache struct {
 type entry struct {
 	key, path string
 	users     int
+	// first is the first part. The entry is outdated with it.
+	first files.Visit
 
 	// filling is a lock that a task can stop waiting for. It guards the rest.
 	filling chan struct{}
@@ -66,7 +71,9 @@ func (c *cache) acquire(ctx context.Context, file File) (*entry, error) {
 		e = &entry{key: key, path: filepath.Join(c.root, "shipped-"+rand.Text()[:12]), filling: make(chan struct{}, 1)}
 		c.entries[key] = e
 	}
-	e.users++
+	if e.users++; len(file.Parts) > 0 {
+		e.first = files.Visit{Path: file.Parts[0].Ref.Path, Identity: file.Parts[0].Ref.Identity}
+	}
 	c.idle = slices.DeleteFunc(c.idle, func(other *entry) bool { return other == e })
 	c.mu.Unlock()
 	if err := c.fill(ctx, e, file); err != nil {
@@ -144,7 +151,7 @@ func (c *cache) retire(e *entry) (evicted []*entry) {
 	if e.users--; e.users > 0 {
 		return nil
 	}
-	c.idle = append(c.idle, e)
+	c.idle, e.first.At = append(c.idle, e), time.Now()
 	var bytes int64
 	for _, idle := range c.idle {
 		bytes += idle.bytes
@@ -152,10 +159,46 @@ func (c *cache) retire(e *entry) (evicted []*entry) {
 	// The newest stays whatever its size, since the job's next task wants it.
 	for len(c.idle) > maxIdleEntries || bytes > maxIdleBytes && len(c.idle) > 1 {
 		oldest := c.idle[0]
-		if c.entries[oldest.key] == oldest {
-			delete(c.entries, oldest.key)
-		}
+		c.unlist(oldest)
 		c.idle, bytes, evicted = c.idle[1:], bytes-oldest.bytes, append(evicted, oldest)
 	}
+	return evicted
+}
+
+func (c *cache) unlist(e *entry) {
+	if c.entries[e.key] == e {
+		delete(c.entries, e.key)
+	}
+}
+
+// Sweep deletes the copies of shipped files that are outdated.
+func (h *Host) Sweep(ctx context.Context, outdated files.Outdated) {
+	for _, e := range h.cache.evict(outdated(ctx, h.cache.longIdle())) {
+		removeAll(e.path)
+	}
+}
+
+func (c *cache) longIdle() (visits []files.Visit) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, e := range c.idle {
+		if time.Since(e.first.At) > idleGrace {
+			visits = append(visits, e.first)
+		}
+	}
+	return visits
+}
+
+func (c *cache) evict(visits []files.Visit) (evicted []*entry) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.idle = slices.DeleteFunc(c.idle, func(e *entry) bool {
+		chosen := slices.Contains(visits, e.first)
+		if chosen {
+			c.unlist(e)
+			evicted = append(evicted, e)
+		}
+		return chosen
+	})
 	return evicted
 }

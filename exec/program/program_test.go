@@ -16,6 +16,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"skep/exec/files"
@@ -176,4 +177,20 @@ func TestNoProcessIsLeft(t *testing.T) {
 	must(0, worker.Process.Kill())
 	_ = worker.Wait() // It was killed.
 	awaitGone(t, ids)
+}
+
+func TestOutdatedFilesLeaveTheDisk(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		root := t.TempDir()
+		host := NewHost(root, &inlineStore{})
+		everything := func(_ context.Context, visits []files.Visit) []files.Visit { return visits }
+		must(host.NewFolder(t.Context(), []File{inline("idle", "1")})).Close()
+		busy := must(host.NewFolder(t.Context(), []File{inline("busy", "2")}))
+		defer busy.Close()
+		time.Sleep(2 * idleGrace)
+		host.Sweep(t.Context(), everything)
+		if kept := must(filepath.Glob(root + "/shipped-*")); len(kept) != 1 || string(must(os.ReadFile(kept[0]))) != "2" {
+			t.Fatalf("the cache has %v", kept)
+		}
+	})
 }

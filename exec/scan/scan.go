@@ -25,7 +25,8 @@ type Sources struct {
 	Store   files.Store
 	Footers *parquet.Footers
 	// Cache is nil when it is turned off.
-	Cache *column.Cache
+	Cache   *column.Cache
+	Visited *Visited
 }
 
 var decoders = sync.Pool{New: func() any { return parquet.NewDecoder() }}
@@ -86,6 +87,7 @@ func (s *scanner) scanPiece() error {
 	if format := s.spec.Formats[s.piece.Format].Text; format != nil {
 		return s.scanText(*format)
 	}
+	defer s.Visited.note(s.piece.File)
 	return s.scanParquet()
 }
 

@@ -26,6 +26,8 @@ const (
 	ErrUnknownOutcome rpc.Class = "the outcome of the commit is unknown"
 	// errNotLeader means that the request had no effect.
 	errNotLeader rpc.Class = "this master is not the leader"
+	// errNoRoom means that the leader has refused the request, since its disk is full.
+	errNoRoom rpc.Class = "no room for the journal"
 
 	maxBatchBytes = 128 << 20
 	retryPause    = 10 * time.Millisecond
@@ -88,7 +90,7 @@ func (j *Journal) Commit(ctx context.Context, batch Batch) (Index, error) {
 	defer cancel()
 	for {
 		index, err := askLeader(limited, j, commitMethod, encoded)
-		if errors.Is(err, ErrConflict) {
+		if errors.Is(err, ErrConflict) || errors.Is(err, errNoRoom) && !request.Resent {
 			return 0, err
 		}
 		if err == nil {
@@ -181,9 +183,12 @@ func (j *Journal) wait(ctx context.Context, future raft.Future) error {
 }
 
 func (j *Journal) serveCommit(ctx context.Context, encoded []byte) (Index, error) {
+	if !j.storage.reserve.admits(encoded) {
+		return 0, j.refuseForRoom(ctx)
+	}
 	future := j.raft.Apply(encoded, j.config.Patience)
 	err := j.wait(ctx, future)
-	if errors.Is(err, raft.ErrNotLeader) {
+	if errors.Is(err, raft.ErrNotLeader) || errors.Is(err, raft.ErrLeadershipTransferInProgress) {
 		return 0, errNotLeader
 	}
 	if err != nil {
@@ -193,16 +198,38 @@ func (j *Journal) serveCommit(ctx context.Context, encoded []byte) (Index, error
 	return result.index, result.err
 }
 
+// refuseForRoom hands the lead to another master if it can. It does so seldom, since the others may be as full.
+func (j *Journal) refuseForRoom(ctx context.Context) error {
+	if !j.IsLeader() {
+		return errNotLeader
+	}
+	if last := j.resignedAt.Load(); !j.isAlone() && (last == nil || time.Since(*last) > j.config.Patience) {
+		err := j.wait(ctx, j.raft.LeadershipTransfer())
+		if !errors.Is(err, raft.ErrLeadershipTransferInProgress) {
+			j.resignedAt.Store(new(time.Now()))
+		}
+		return errNotLeader
+	}
+	return fmt.Errorf("%w: %w", errNoRoom, sqlerr.New(sqlerr.DiskFull, "the disk of the master's folder %s is full", j.config.Dir.Path()).
+		WithHint("Nothing was written. Make room on that disk. Queries and DROP still work."))
+}
+
 func (j *Journal) serveReadIndex(ctx context.Context, _ rpc.None) (Index, error) {
-	term := j.raft.CurrentTerm()
+	term, asked := j.raft.CurrentTerm(), j.transport.sent.Load()
 	index, err := j.committedIndex()
 	if err != nil {
 		return 0, err
 	}
-	if err := j.wait(ctx, j.raft.VerifyLeader()); err != nil || j.raft.CurrentTerm() != term {
-		return 0, errNotLeader
+	// VerifyLeader also counts non-voters, and replies to messages that were sent before it was called. A leader that was frozen
+	// finds such replies waiting, when another has long taken over. So it only serves to send heartbeats, and wait for some.
+	for {
+		if err := j.wait(ctx, j.raft.VerifyLeader()); err != nil || j.raft.CurrentTerm() != term {
+			return 0, errNotLeader
+		}
+		if j.transport.followedSince(asked, term, j.voters()) {
+			return index, nil
+		}
 	}
-	return index, nil
 }
 
 // readPoint remembers which batch is the last one at a point of the log, which also holds Raft's own entries.

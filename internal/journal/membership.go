@@ -22,6 +22,9 @@ type Member struct {
 type joinRequest struct {
 	Cluster string
 	Member  Member
+	// CaughtUp is set once the master has the log. Until then it gets no vote, since a majority that needed it would have to wait
+	// for it, and for ever if the leader cannot reach it.
+	CaughtUp bool
 	// Relayed is set by a follower that passes the request on to its leader.
 	Relayed bool
 }
@@ -45,10 +48,15 @@ func (j *Journal) NodeID() string { return j.config.Dir.NodeID() }
 func (j *Journal) Node() *rpc.Node { return j.node }
 
 // Members lists the masters.
-func (j *Journal) Members() []Member {
-	var members []Member
+func (j *Journal) Members() []Member { return j.listMembers(raft.Voter, raft.Nonvoter) }
+
+func (j *Journal) voters() []Member { return j.listMembers(raft.Voter) }
+
+func (j *Journal) listMembers(kinds ...raft.ServerSuffrage) (members []Member) {
 	for _, server := range j.raft.GetConfiguration().Configuration().Servers {
-		members = append(members, Member{string(server.ID), rpc.Address(server.Address)})
+		if slices.Contains(kinds, server.Suffrage) {
+			members = append(members, Member{string(server.ID), rpc.Address(server.Address)})
+		}
 	}
 	return members
 }
@@ -65,9 +73,10 @@ func (j *Journal) Leader() rpc.Address {
 // IsLeader reports whether this master believes that it leads. It may be wrong; only a commit proves it.
 func (j *Journal) IsLeader() bool { return j.raft.State() == raft.Leader }
 
+// isAlone reports whether this master is the only one with a vote.
 func (j *Journal) isAlone() bool {
-	servers := j.raft.GetConfiguration().Configuration().Servers
-	return len(servers) == 1 && string(servers[0].ID) == j.config.Dir.NodeID()
+	voters := j.voters()
+	return len(voters) == 1 && voters[0].ID == j.config.Dir.NodeID()
 }
 
 func (j *Journal) otherPeers() []rpc.Address {
@@ -160,11 +169,18 @@ func (j *Journal) becomeMember(ctx context.Context) error {
 	}
 	for round := 0; ; round++ {
 		var err error
-		if members := j.Members(); !slices.Contains(members, self) {
-			err = j.join(ctx, self, members)
+		if !slices.Contains(j.Members(), self) {
+			err = j.join(ctx, joinRequest{Member: self})
 		}
 		if err == nil {
 			_, err = j.Sync(ctx)
+		}
+		// A new cluster has no commit for Sync to wait for.
+		if err == nil && !slices.Contains(j.Members(), self) {
+			err = errors.New("the leader has not reached this master")
+		}
+		if err == nil && !slices.Contains(j.voters(), self) {
+			err = j.join(ctx, joinRequest{Member: self, CaughtUp: true})
 		}
 		if err == nil || errors.Is(err, errOtherCluster) {
 			return err
@@ -177,14 +193,15 @@ func (j *Journal) becomeMember(ctx context.Context) error {
 
 const errOtherCluster rpc.Class = "the masters belong to another cluster"
 
-func (j *Journal) join(ctx context.Context, self Member, members []Member) (err error) {
-	contacts := append([]rpc.Address{self.Address}, j.otherPeers()...)
-	for _, member := range members {
+func (j *Journal) join(ctx context.Context, request joinRequest) (err error) {
+	request.Cluster = j.ClusterID()
+	contacts := append([]rpc.Address{j.node.Address()}, j.otherPeers()...)
+	for _, member := range j.Members() {
 		contacts = append(contacts, member.Address)
 	}
 	for _, contact := range contacts {
 		limited, cancel := context.WithTimeout(ctx, j.config.Patience)
-		_, err = joinMethod.Call(limited, j.node, contact, joinRequest{Cluster: j.ClusterID(), Member: self})
+		_, err = joinMethod.Call(limited, j.node, contact, request)
 		cancel()
 		if err == nil || errors.Is(err, errOtherCluster) {
 			break
@@ -209,7 +226,12 @@ func (j *Journal) serveJoin(ctx context.Context, request joinRequest) (rpc.None,
 			}
 		}
 	}
-	return rpc.None{}, j.wait(ctx, j.raft.AddVoter(raft.ServerID(request.Member.ID), raft.ServerAddress(request.Member.Address), 0, 0))
+	// AddNonvoter leaves a voter its vote, and changes its address.
+	add := j.raft.AddNonvoter
+	if request.CaughtUp {
+		add = j.raft.AddVoter
+	}
+	return rpc.None{}, j.wait(ctx, add(raft.ServerID(request.Member.ID), raft.ServerAddress(request.Member.Address), 0, 0))
 }
 
 // RemoveMaster takes a master out of the cluster.

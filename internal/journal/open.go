@@ -44,9 +44,12 @@ type Journal struct {
 	log       raft.LogStore
 	machine   *machine
 	raft      *raft.Raft
+	transport *transport
 	readPoint atomic.Pointer[readPoint]
 	// reign is a context that ends when the leader changes.
 	reign atomic.Pointer[context.Context]
+	// resignedAt is when this master last gave up the lead for want of room.
+	resignedAt atomic.Pointer[time.Time]
 
 	life       context.Context
 	stop       context.CancelFunc
@@ -88,6 +91,7 @@ func (j *Journal) start(ctx context.Context) (err error) {
 		return err
 	}
 	transport := newTransport(j.life, j.node, j.config.Dir, 10*j.config.ElectionTimeout)
+	j.transport = transport
 	if err := j.findCluster(ctx, settings, transport); err != nil {
 		return err
 	}
@@ -154,7 +158,7 @@ func (j *Journal) startRaft(settings *raft.Config, transport raft.Transport) (er
 		_, isElection := o.Data.(raft.LeaderObservation)
 		return isElection
 	}))
-	j.background.Go(j.checkpointWhenNeeded)
+	j.background.Go(j.tendStorage)
 	endReign := j.beginReign()
 	j.background.Go(func() {
 		for {
@@ -206,8 +210,11 @@ func (j *Journal) Checkpoint() error {
 	return nil
 }
 
-func (j *Journal) checkpointWhenNeeded() {
+func (j *Journal) tendStorage() {
 	for rpc.Pause(j.life, time.Second) == nil {
+		if err := j.storage.reserve.refill(); err != nil {
+			j.config.Logger.Warn("cannot set room aside for the journal", "error", err)
+		}
 		if !j.machine.needsCheckpoint() {
 			continue
 		}

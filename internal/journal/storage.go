@@ -24,6 +24,7 @@ type Storage struct {
 	Log         raft.LogStore
 	Votes       raft.StableStore
 	Checkpoints raft.SnapshotStore
+	reserve     *reserve
 	close       func() error
 }
 
@@ -38,8 +39,12 @@ func openStorage(dir *datadir.Dir, logger hclog.Logger) (storage *Storage, err e
 	if err := vfs.MkdirAll(vfs.OS{}, folder); err != nil {
 		return nil, err
 	}
-	checkpoints, err := raft.NewFileSnapshotStoreWithLogger(folder, retainedCheckpoints, logger)
+	spare, err := openReserve(vfs.OS{}, folder)
 	if err != nil {
+		return nil, err
+	}
+	checkpoints := tidyCheckpoints{reserve: spare}
+	if checkpoints.SnapshotStore, err = raft.NewFileSnapshotStoreWithLogger(folder, retainedCheckpoints, logger); err != nil {
 		return nil, err
 	}
 	defer recoverDamage(&err)
@@ -51,10 +56,11 @@ func openStorage(dir *datadir.Dir, logger hclog.Logger) (storage *Storage, err e
 	if err != nil {
 		return nil, err
 	}
-	if err := (vfs.OS{}).SyncDir(folder); err != nil {
+	if err := errors.Join(checkpoints.removeUnfinished(), vfs.OS{}.SyncDir(folder)); err != nil {
 		return nil, errors.Join(err, store.Close())
 	}
-	return &Storage{Log: store, Votes: store, Checkpoints: checkpoints, close: store.Close}, nil
+	reserved := reservedStore{store, spare}
+	return &Storage{Log: reserved, Votes: reserved, Checkpoints: checkpoints, reserve: spare, close: store.Close}, nil
 }
 
 // recoverDamage turns the panics with which bbolt and Raft meet a damaged file into an error.

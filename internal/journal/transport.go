@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/raft"
@@ -18,6 +19,9 @@ import (
 const (
 	checkpointPieceBytes = 4 << 20
 	appendPieceBytes     = 16 << 20
+	// A call gets one more timeout for each bytesPerTimeout that the follower must store. Otherwise a large enough entry or
+	// checkpoint would be sent again and again.
+	bytesPerTimeout = 4 << 20
 )
 
 // addressed names a message's receiver, so that a new master at an old one's address does not vote in its name.
@@ -50,15 +54,21 @@ type transport struct {
 	dir      *datadir.Dir
 	timeout  time.Duration
 	incoming chan raft.RPC
+	// sent numbers the appends.
+	sent atomic.Uint64
 
-	mu        sync.Mutex
+	mu sync.Mutex
+	// followers has the latest append that each master has accepted.
+	followers map[raft.ServerID]sentAppend
 	heartbeat func(raft.RPC)
 	transfer  string
 	received  pieces
 }
 
+type sentAppend struct{ number, term uint64 }
+
 func newTransport(life context.Context, node *rpc.Node, dir *datadir.Dir, timeout time.Duration) *transport {
-	return &transport{life: life, node: node, dir: dir, timeout: timeout, incoming: make(chan raft.RPC)}
+	return &transport{life: life, node: node, dir: dir, timeout: timeout, incoming: make(chan raft.RPC), followers: map[raft.ServerID]sentAppend{}}
 }
 
 func (t *transport) serve() {
@@ -69,8 +79,8 @@ func (t *transport) serve() {
 	checkpointMethod.Handle(t.node, t.receiveCheckpoint)
 }
 
-func send[Message, Response any](t *transport, method rpc.Method[addressed[Message], Response], id raft.ServerID, to raft.ServerAddress, message *Message, response *Response) (err error) {
-	ctx, cancel := context.WithTimeout(t.life, t.timeout)
+func send[Message, Response any](t *transport, method rpc.Method[addressed[Message], Response], id raft.ServerID, to raft.ServerAddress, message *Message, response *Response, bytes int) (err error) {
+	ctx, cancel := context.WithTimeout(t.life, t.timeout*time.Duration(1+bytes/bytesPerTimeout))
 	defer cancel()
 	*response, err = method.Call(ctx, t.node, rpc.Address(to), addressed[Message]{t.dir.ClusterID(), id, message})
 	return err
@@ -171,10 +181,11 @@ func (t *transport) InstallSnapshot(id raft.ServerID, to raft.ServerAddress, req
 		if _, err := io.ReadFull(data, piece.Data); err != nil {
 			return err
 		}
+		work := len(piece.Data)
 		if piece.Offset+len(piece.Data) == int(request.Size) {
-			piece.Install = request
+			piece.Install, work = request, int(request.Size)
 		}
-		if err := send(t, checkpointMethod, id, to, &piece, response); err != nil {
+		if err := send(t, checkpointMethod, id, to, &piece, response, work); err != nil {
 			return err
 		}
 	}
@@ -183,11 +194,33 @@ func (t *transport) InstallSnapshot(id raft.ServerID, to raft.ServerAddress, req
 
 func (t *transport) AppendEntries(id raft.ServerID, to raft.ServerAddress, request *raft.AppendEntriesRequest, response *raft.AppendEntriesResponse) error {
 	for _, piece := range appendPieces(request, appendPieceBytes) {
-		if err := send(t, appendMethod, id, to, piece, response); err != nil || !response.Success {
+		number, bytes := t.sent.Add(1), 0
+		for _, entry := range piece.Entries {
+			bytes += len(entry.Data)
+		}
+		if err := send(t, appendMethod, id, to, piece, response, bytes); err != nil || !response.Success {
 			return err
 		}
+		t.mu.Lock()
+		if number > t.followers[id].number {
+			t.followers[id] = sentAppend{number, request.Term}
+		}
+		t.mu.Unlock()
 	}
 	return nil
+}
+
+// followedSince reports whether a majority, with this master, have accepted appends of a term that were sent after a given one.
+func (t *transport) followedSince(number, term uint64, voters []Member) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	count := 0
+	for _, voter := range voters {
+		if last := t.followers[raft.ServerID(voter.ID)]; voter.ID == t.dir.NodeID() || last.number > number && last.term == term {
+			count++
+		}
+	}
+	return count > len(voters)/2
 }
 
 // appendPieces cuts a request into ones that follow each other, each of one entry or of at most so many bytes. Raft bounds a
@@ -209,15 +242,15 @@ func appendPieces(request *raft.AppendEntriesRequest, most int) []*raft.AppendEn
 }
 
 func (t *transport) RequestVote(id raft.ServerID, to raft.ServerAddress, request *raft.RequestVoteRequest, response *raft.RequestVoteResponse) error {
-	return send(t, voteMethod, id, to, request, response)
+	return send(t, voteMethod, id, to, request, response, 0)
 }
 
 func (t *transport) RequestPreVote(id raft.ServerID, to raft.ServerAddress, request *raft.RequestPreVoteRequest, response *raft.RequestPreVoteResponse) error {
-	return send(t, preVoteMethod, id, to, request, response)
+	return send(t, preVoteMethod, id, to, request, response, 0)
 }
 
 func (t *transport) TimeoutNow(id raft.ServerID, to raft.ServerAddress, request *raft.TimeoutNowRequest, response *raft.TimeoutNowResponse) error {
-	return send(t, timeoutNowMethod, id, to, request, response)
+	return send(t, timeoutNowMethod, id, to, request, response, 0)
 }
 
 func (t *transport) AppendEntriesPipeline(raft.ServerID, raft.ServerAddress) (raft.AppendPipeline, error) {

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"skep/internal/codec"
+	"skep/sql/sqlerr"
 )
 
 // Address is where a node listens, as host:port.
@@ -89,7 +90,19 @@ func (h typedHandler[Request, Response]) serve(ctx context.Context, data []byte)
 	if err != nil {
 		return failureReply(err)
 	}
-	return codec.Encode(reply[Response]{Value: &response})
+	data = codec.Encode(reply[Response]{Value: &response})
+	if err := checkSize(data); err != nil {
+		return failureReply(err)
+	}
+	return data
+}
+
+// checkSize comes before gRPC's own check, whose refusal would pass for a node that cannot be reached, and be tried again.
+func checkSize(message []byte) error {
+	if len(message) > maxMessageBytes {
+		return sqlerr.New(sqlerr.ProgramLimitExceeded, "a message of %d MiB between two nodes is over the limit of %d MiB", len(message)>>20, maxMessageBytes>>20)
+	}
+	return nil
 }
 
 // Handle makes node answer the method.
@@ -110,7 +123,11 @@ func (m Method[Request, Response]) Call(ctx context.Context, node *Node, to Addr
 	if node.network == nil {
 		return none, fmt.Errorf("%w: %s, since this node was started without --rpc", ErrUnreachable, to)
 	}
-	data, err := node.network.Exchange(ctx, to, string(m), codec.Encode(request))
+	data := codec.Encode(request)
+	if err := checkSize(data); err != nil {
+		return none, err
+	}
+	data, err := node.network.Exchange(ctx, to, string(m), data)
 	if err != nil {
 		return none, fmt.Errorf("%w: %s: %s", ErrUnreachable, to, err.Error())
 	}

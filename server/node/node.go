@@ -54,6 +54,8 @@ type KindParts struct {
 	Network *rpc.Node
 	Budget  *memory.Budget
 	Dir     *datadir.Dir
+	// Every repeats some upkeep for as long as the node runs.
+	Every func(time.Duration, func(context.Context))
 }
 
 // Node is a running node.
@@ -126,10 +128,10 @@ func (n *Node) start(ctx context.Context) (err error) {
 		n.onClose(n.store.Close)
 	}
 	n.client = block.NewClient(block.ClientConfig{Node: n.RPC, Local: n.store, Masters: n.masters})
-	kinds := n.options.Kinds(KindParts{dfs.Client{Blocks: n.client}, n.RPC, n.Budget, n.Dir})
 	if role.Is(config.Worker) {
 		n.agent = roster.NewAgent(roster.AgentConfig{Dir: n.Dir, Node: n.RPC, Masters: n.firstMasters(), Rack: rackName(c.Rack), Vitals: n.vitals})
 	}
+	kinds := n.options.Kinds(KindParts{dfs.Client{Blocks: n.client}, n.RPC, n.Budget, n.Dir, n.every})
 	if role.Is(config.Master) {
 		err = n.startMaster(ctx, kinds)
 	}
@@ -183,10 +185,10 @@ func (n *Node) vitals() roster.Vitals {
 	return roster.Vitals{Slots: n.options.Config.Slots, Memory: n.Budget.Limit(), Stored: stored, Space: space}
 }
 
-func (n *Node) every(interval time.Duration, work func()) {
+func (n *Node) every(interval time.Duration, work func(context.Context)) {
 	n.background.Go(func() {
 		for rpc.Pause(n.life, interval) == nil {
-			work()
+			work(n.life)
 		}
 	})
 }
@@ -206,7 +208,7 @@ func (n *Node) startMaster(ctx context.Context, kinds map[string]mrruntime.Kind)
 	n.Cluster = mrruntime.NewMaster(mrruntime.MasterConfig{Node: n.RPC, Kinds: kinds, Schedule: c.Schedule(), History: pastJobs, Masters: n.members})
 	n.onClose(n.Cluster.Close)
 	workers.Watch(n.workerChanged)
-	n.every(c.SilentAfter/(2*beatsPerSilence), workers.Check)
+	n.every(c.SilentAfter/(2*beatsPerSilence), func(context.Context) { workers.Check() })
 	n.background.Go(func() { n.FS.Upkeep(n.life) })
 	// Clients that came before the first heartbeats would find nowhere to write.
 	for deadline := time.Now().Add(2 * c.SilentAfter / beatsPerSilence); time.Now().Before(deadline) && err == nil; {
@@ -261,7 +263,7 @@ func (n *Node) startWorker(ctx context.Context, kinds map[string]mrruntime.Kind)
 		_ = n.agent.Beat(ctx) // The next heartbeat makes up for a failure.
 	}
 	n.background.Go(func() { n.agent.Run(n.life, c.SilentAfter/beatsPerSilence) })
-	n.every(orphanEvery, func() { worker.CloseOrphans(n.life) })
+	n.every(orphanEvery, worker.CloseOrphans)
 	n.background.Go(n.tendStore)
 	return nil
 }

@@ -44,6 +44,19 @@ func (c *Footers) Load(ref files.Ref, open func() (io.ReaderAt, error)) (*File, 
 	return f, nil
 }
 
+// Forget drops the footers of the files with these identities.
+func (c *Footers) Forget(files map[string]bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for identity := range files {
+		if f := c.recent[identity]; f != nil {
+			c.recentBytes -= f.footprint
+		}
+		delete(c.recent, identity)
+		delete(c.older, identity)
+	}
+}
+
 func (c *Footers) get(identity string) *File {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -242,7 +242,8 @@ func TestFind(t *testing.T) {
 func TestFootersAreReadOnce(t *testing.T) {
 	data, _ := write(t, "", vector.Of(types.Int, ints(1)...))
 	footers, opened := NewFooters(), 0
-	for _, identity := range []string{"v1", "v1", "v2"} {
+	for _, identity := range []string{"v1", "v1", "v2", "gone", "gone"} {
+		footers.Forget(map[string]bool{"gone": true})
 		_, err := footers.Load(files.Ref{Identity: identity, Size: int64(len(data))}, func() (io.ReaderAt, error) {
 			opened++
 			return bytes.NewReader(data), nil
@@ -251,7 +252,7 @@ func TestFootersAreReadOnce(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if opened != 2 {
+	if opened != 4 {
 		t.Errorf("opened %d times", opened)
 	}
 }
