@@ -86,6 +86,7 @@ func planWith(ctx context.Context, request Request, work func(*bind.Binder)) (*S
 	}
 	statement.Job = stage.Cut(q, model, stage.Cluster{
 		Workers: request.Workers, Slots: request.Slots, Memory: request.Memory, ManyTasks: request.ManyTasks, NoBroadcast: request.NoBroadcast,
+		NoRewrites: request.NoRewrites,
 	})
 	for _, target := range bound.Targets {
 		write, written := Write{Table: target.Table, Partition: target.Partition}, plan.Target{MaxPartitions: request.MaxDynamicPartitions}

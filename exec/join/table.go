@@ -87,7 +87,7 @@ func newTable(spec plan.JoinTable, blocks []*vector.Batch) *Table {
 	t.rows = concatenate(spec, blocks, rows)
 	for c, column := range t.rows.Columns {
 		if column.Type.Layout() == types.LayoutBytes && column.Dict == nil {
-			t.dictionaries[c] = &vector.Vector{Type: column.Type, Len: rows, Spans: column.Spans, Data: column.Data}
+			t.dictionaries[c] = (&vector.Vector{Type: column.Type, Len: rows, Spans: column.Spans, Data: column.Data}).Lasting()
 		}
 	}
 	keyColumns := &vector.Batch{Len: rows}
@@ -145,7 +145,7 @@ func concatenate(spec plan.JoinTable, blocks []*vector.Batch, rows int) *vector.
 			if coded {
 				column.Keep(block.Columns[c], nil)
 			} else {
-				column.Append(block.Columns[c].Plain())
+				column.Append(block.Columns[c].View())
 			}
 		}
 	}

@@ -119,7 +119,7 @@ func (g *Grouper) assignNewCodes(in *vector.Batch, ids []int32) {
 		for i := range ids {
 			ids[i] = int32(before + i)
 		}
-		g.Keys().Append(in)
+		g.Keys().Keep(in, nil)
 		return
 	}
 	g.assignByHash(in, ids)

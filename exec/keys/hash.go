@@ -3,7 +3,6 @@
 package keys
 
 import (
-	"bytes"
 	"math"
 	"math/bits"
 
@@ -31,11 +30,11 @@ func Hash(out []uint64, columns []*vector.Vector, rows int) []uint64 {
 		out[i] = hashSeed
 	}
 	for _, column := range columns {
-		switch {
+		switch words := dictionaryWords(column); {
 		case column.Type.Layout() == types.LayoutInt && column.Highs == nil:
 			mixInts(out, column.Ints, column.Nulls)
-		case column.Dict != nil && column.Dict.Len < rows/2:
-			mixCodes(out, column)
+		case words != nil:
+			mixCodes(out, words, column.Codes, column.Nulls)
 		case column.Type.Layout() == types.LayoutBytes:
 			column.Flatten()
 			column.Warm()
@@ -70,29 +69,23 @@ func mixBytes(hashes []uint64, spans []vector.Span, data []byte, nulls []bool) {
 	}
 }
 
-// mixCodes hashes each string of a small dictionary once.
-func mixCodes(hashes []uint64, column *vector.Vector) {
-	words := make([]uint64, column.Dict.Len)
-	for code := range words {
-		words[code] = xxh3.Hash(column.Dict.Bytes(code))
+// dictionaryWords gives the hash of each string of a column's dictionary, or nil while it is less work to hash the rows.
+func dictionaryWords(column *vector.Vector) []uint64 {
+	if column.Dict == nil {
+		return nil
 	}
-	for i, code := range column.Codes[:len(hashes)] {
+	return column.Dict.Digests(column.Len, xxh3.Hash)
+}
+
+//go:noinline
+func mixCodes(hashes, words []uint64, codes []int32, nulls []bool) {
+	for i, code := range codes[:len(hashes)] {
 		word := words[code]
-		if column.IsNull(i) {
+		if nulls != nil && nulls[i] {
 			word = nullWord
 		}
 		hashes[i] = mix(hashes[i], word)
 	}
-}
-
-// warmStored is Warm for the stored strings that some rows will be compared with.
-//
-//go:noinline
-func warmStored(stored *vector.Vector, rows, ids []int32) (sum byte) {
-	for _, row := range rows {
-		sum += stored.Data[min(int(stored.Spans[ids[row]].Start), len(stored.Data)-1)]
-	}
-	return sum
 }
 
 // word reduces any one value to 64 bits.
@@ -126,34 +119,3 @@ func word(v *vector.Vector, i int) uint64 {
 
 // Partition picks one of n partitions. It uses the hash's upper half, and tables use the lower.
 func Partition(hash uint64, n int) int { return int((hash >> 32) * uint64(n) >> 32) }
-
-// splitEqual keeps, in place, each row whose value equals stored[ids[row]], and appends the others to unequal.
-func splitEqual(rows, unequal []int32, values, stored *vector.Vector, ids []int32) (_, _ []int32) {
-	n := 0
-	plain := values.Highs == nil && stored.Highs == nil
-	layout := values.Type.Layout()
-	if values.Flatten(); len(stored.Data) > cachedBytes {
-		warmStored(stored, rows, ids)
-	}
-	for _, row := range rows {
-		var equal bool
-		switch id := ids[row]; {
-		case values.IsNull(int(row)) || stored.IsNull(int(id)):
-			equal = values.IsNull(int(row)) == stored.IsNull(int(id))
-		case plain && layout == types.LayoutInt:
-			equal = values.Ints[row] == stored.Ints[id]
-		case plain && layout == types.LayoutBytes:
-			a, b := values.Spans[row], stored.Spans[id]
-			equal = bytes.Equal(values.Data[a.Start:a.Start+a.Len], stored.Data[b.Start:b.Start+b.Len])
-		default:
-			equal = vector.Compare(values, int(row), stored, int(id)) == 0
-		}
-		if equal {
-			rows[n] = row
-			n++
-		} else {
-			unequal = append(unequal, row)
-		}
-	}
-	return rows[:n], unequal
-}

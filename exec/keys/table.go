@@ -73,8 +73,8 @@ func (t *table) look(in *vector.Batch, ids []int32, insert bool, s *Scratch) {
 	s.pending = append(s.pending[:0], vector.AllRows(in.Len)...)
 	for len(s.pending) > 0 {
 		t.probe(ids, insert, s)
-		if insert {
-			t.keys.AppendRows(in, s.created)
+		if len(s.created) > 0 {
+			t.keys.Keep(in, s.created)
 		}
 		s.pending = s.pending[:0]
 		equal := s.candidates

@@ -52,7 +52,9 @@ func (s *sorter) Push(in *vector.Batch) error {
 		s.picked.Gather(in, s.contendersIn(in))
 		in = s.picked
 	}
-	s.buffer.Append(in)
+	if in.Len > 0 {
+		s.buffer.Keep(in, nil)
+	}
 	if all := s.buffer; s.spec.Limit != plan.NoLimit && int64(all.Len-256)/2 > s.spec.Limit {
 		s.buffer, s.trimmed = vector.NewBatch(all.Types()), true
 		s.buffer.AppendRows(all, order.Rows(all, s.spec.Keys)[:s.spec.Limit])

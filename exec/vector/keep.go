@@ -23,7 +23,7 @@ func (v *Vector) Keep(source *Vector, rows []int32) {
 	first := v.Len
 	v.extendNulls(n)
 	v.own.codes = extend(v.Codes, n)
-	v.Codes = v.own.codes
+	v.Codes, v.Spans = v.own.codes, nil
 	pick(v.Codes[first:], source.Codes, rows, 0)
 	if source.Nulls != nil {
 		pick(v.WritableNulls()[first:], source.Nulls, rows, 0)
@@ -35,10 +35,16 @@ func (v *Vector) Plain() *Vector {
 	if v.Dict == nil {
 		return v
 	}
-	view, plain := &Vector{Type: v.Type}, New(v.Type)
-	view.Slice(v, 0, v.Len)
-	plain.Append(view)
+	plain := New(v.Type)
+	plain.Append(v.View())
 	return plain
+}
+
+// View gives the same rows in a vector that one goroutine may Flatten, though v is shared.
+func (v *Vector) View() *Vector {
+	view := &Vector{Type: v.Type}
+	view.Slice(v, 0, v.Len)
+	return view
 }
 
 // Keep calls Keep on every column.

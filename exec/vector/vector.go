@@ -41,7 +41,8 @@ type Vector struct {
 	// Children are an array's elements, a map's keys and values, or a struct's fields.
 	Children []*Vector
 
-	own storage
+	own     storage
+	digests *digests
 }
 
 type storage struct {
@@ -201,12 +202,17 @@ func (v *Vector) widen() {
 	}
 }
 
+// Span finds row i of LayoutBytes in Data, without the need to Flatten.
+func (v *Vector) Span(i int) Span {
+	if v.Spans == nil {
+		return v.Dict.Spans[v.Codes[i]]
+	}
+	return v.Spans[i]
+}
+
 // Bytes reads row i of LayoutBytes, without copying.
 func (v *Vector) Bytes(i int) []byte {
-	if v.Spans == nil {
-		return v.Dict.Bytes(int(v.Codes[i]))
-	}
-	span := v.Spans[i]
+	span := v.Span(i)
 	return v.Data[span.Start : span.Start+span.Len : span.Start+span.Len]
 }
 
@@ -234,6 +240,9 @@ func (v *Vector) Size() int64 {
 	size := int64(len(v.Nulls) + 8*(len(v.Ints)+len(v.Highs)+len(v.Floats)+len(v.Spans)) + 4*len(v.Codes))
 	if v.Dict == nil {
 		size += int64(len(v.Data))
+	}
+	if v.digests != nil {
+		size += 8 * int64(v.Len)
 	}
 	for _, child := range v.Children {
 		size += child.Size()

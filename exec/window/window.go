@@ -99,7 +99,11 @@ func (w *windower) markChanges(in *vector.Batch, key plan.Column) {
 			return
 		}
 	}
+	coded := column.Dict != nil && column.Nulls == nil
 	for row := 1; row < len(starts); row++ {
+		if coded && column.Codes[row-1] == column.Codes[row] {
+			continue
+		}
 		starts[row] = starts[row] || vector.Compare(column, row-1, column, row) != 0
 	}
 }

@@ -83,12 +83,8 @@ func (m *Model) estimate(n *logical.Node) float64 {
 		if n.Bounds.Count != plan.NoLimit {
 			return min(rows, float64(n.Bounds.Count))
 		}
-	case logical.Aggregate:
-		groups := 1.0
-		for _, key := range n.Keys {
-			groups *= m.Distinct(m.q.Ref(key), rows)
-		}
-		return min(rows, groups)
+	case logical.Aggregate, logical.Combine:
+		return m.Groups(n.Inputs[0], logical.SetOf(n.Keys...))
 	}
 	return rows
 }

@@ -29,6 +29,8 @@ const (
 	Join
 	// Aggregate gives Keys, and a column for each of Calls, which see their rows in Order.
 	Aggregate
+	// Combine is an Aggregate whose Columns are states, and which may give a group several times. Only stages are cut from it.
+	Combine
 	// Window adds a column for each of Calls, over partitions by Keys in Order.
 	Window
 	// Generate adds the Columns that Func makes of Exprs. With the Kind Left, it keeps rows that give none.
@@ -162,7 +164,7 @@ func (n *Node) Output() Set {
 	}
 	n.output = SetOf(n.Columns...)
 	switch n.Op {
-	case Aggregate:
+	case Aggregate, Combine:
 		n.output.Add(n.Keys...)
 	case Union, Recursive, Transform:
 	default:
@@ -305,6 +307,15 @@ func ReadAgain(name string, n *Node) *Node {
 
 // OneRow has no columns.
 func OneRow() *Node { return &Node{Op: Values, Rows: make([][]types.Value, 1)} }
+
+// Definitions pairs up columns and expressions, for Substitute.
+func Definitions(columns []plan.Column, exprs []*plan.Expr) map[plan.Column]*plan.Expr {
+	defined := make(map[plan.Column]*plan.Expr, len(columns))
+	for i, column := range columns {
+		defined[column] = exprs[i]
+	}
+	return defined
+}
 
 // Substitute replaces the columns of e that have a definition.
 func Substitute(e *plan.Expr, definitions map[plan.Column]*plan.Expr) *plan.Expr {

@@ -51,7 +51,7 @@ func (p *pusher) push(n *logical.Node, conditions []*plan.Expr) *logical.Node {
 	case logical.Union:
 		inputs := make([]*logical.Node, len(n.Inputs))
 		for i, input := range n.Inputs {
-			renamed := definitions(n.Columns, p.q.Refs(n.Sources[i]))
+			renamed := logical.Definitions(n.Columns, p.q.Refs(n.Sources[i]))
 			down = nil
 			for _, condition := range conditions {
 				down = append(down, logical.Substitute(condition, renamed))
@@ -74,7 +74,7 @@ func (p *pusher) push(n *logical.Node, conditions []*plan.Expr) *logical.Node {
 }
 
 func (p *pusher) substitute(compute *logical.Node, conditions []*plan.Expr) (down, stay []*plan.Expr) {
-	defined := definitions(compute.Columns, compute.Exprs)
+	defined := logical.Definitions(compute.Columns, compute.Exprs)
 	for _, condition := range conditions {
 		substituted := logical.Substitute(condition, defined)
 		if substituted != condition && substituted.Exceeds(maxSubstituted) || substituted.IsVolatile() {

@@ -51,7 +51,7 @@ func pushIntoShared(q *logical.Query) {
 	collect := func(n *logical.Node) bool {
 		if n.Op == logical.Filter && n.Inputs[0].Op == logical.Reuse && !n.IsVolatile() {
 			reader := n.Inputs[0]
-			condition := logical.Substitute(plan.And(n.Conditions...), definitions(reader.Columns, q.Refs(reader.Sources[0])))
+			condition := logical.Substitute(plan.And(n.Conditions...), logical.Definitions(reader.Columns, q.Refs(reader.Sources[0])))
 			wanted[reader.Shared] = append(wanted[reader.Shared], condition)
 		}
 		return false
@@ -73,12 +73,4 @@ func pushIntoShared(q *logical.Query) {
 		}
 		shared.Plan.Any(collect)
 	}
-}
-
-func definitions(columns []plan.Column, exprs []*plan.Expr) map[plan.Column]*plan.Expr {
-	defined := make(map[plan.Column]*plan.Expr, len(columns))
-	for i, column := range columns {
-		defined[column] = exprs[i]
-	}
-	return defined
 }

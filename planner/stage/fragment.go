@@ -20,8 +20,8 @@ type Cluster struct {
 	Workers, Slots int
 	// Memory is one worker's budget, in bytes.
 	Memory int64
-	// ManyTasks and NoBroadcast are for tests: they give small tables the plans of large ones.
-	ManyTasks, NoBroadcast bool
+	// ManyTasks and NoBroadcast are for tests: they give small tables the plans of large ones. NoRewrites skips what is optional.
+	ManyTasks, NoBroadcast, NoRewrites bool
 }
 
 // A pipe is a stage that can still take more operators.

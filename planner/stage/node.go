@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"skep/exec/aggregate"
 	"skep/exec/plan"
 	"skep/planner/logical"
 )
@@ -23,6 +22,8 @@ func (b *builder) cut(n *logical.Node, needed logical.Set, hints []hint) *fragme
 		f = b.join(n, needed, hints)
 	case logical.Aggregate:
 		f = b.aggregate(n, hintsOn(hints, logical.SetOf(n.Keys...)))
+	case logical.Combine:
+		f = b.combine(b.cut(n.Inputs[0], n.Uses(), hintsOn(hints, logical.SetOf(n.Keys...))), n, n.Columns)
 	case logical.Union:
 		f = b.union(n, hints)
 	case logical.Reuse:
@@ -172,49 +173,6 @@ func (b *builder) window(n *logical.Node, needed logical.Set, hints []hint) *fra
 		return fmt.Sprintf("Window %s by [%s] in order [%s]", b.showCalls(n.Calls), b.names(n.Keys), b.showOrder(n.Order))
 	})
 	f.layout = slices.Concat(f.layout, n.Columns)
-	return f
-}
-
-func (b *builder) aggregate(n *logical.Node, hints []hint) *fragment {
-	f := b.cut(n.Inputs[0], n.Uses(), hints)
-	states, combines := slices.Clone(n.Keys), n.Order == nil
-	for _, call := range n.Calls {
-		stateTypes, ok := aggregate.StateTypes(call.AggregateCall)
-		combines = combines && ok
-		for _, t := range stateTypes {
-			states = append(states, b.q.NewColumn("state", t))
-		}
-	}
-	if !combines {
-		f = b.inGroups(b.narrow(f, n.Uses()), n)
-	}
-	spec := plan.Aggregate{Keys: placeExprs(f.layout, b.q.Refs(n.Keys)...), Sorted: !combines}
-	for _, call := range b.placeCalls(n, f.layout) {
-		spec.Calls = append(spec.Calls, call.AggregateCall)
-	}
-	add := func(phase plan.Phase, name string) {
-		phased := spec
-		if phased.Phase = phase; phase == plan.Partial && len(n.Keys) > 0 {
-			phased.RowsPerGroup = b.model.Rows(n.Inputs[0]) / b.model.Rows(n)
-		}
-		f.add(plan.Operator{Aggregate: &phased}, func() string {
-			return fmt.Sprintf("%s [%s] by [%s]%s", name, b.showCalls(n.Calls), b.names(n.Keys), b.expected(n))
-		})
-	}
-	b.holds(b.model.Rows(n), states)
-	if f.groups(n.Keys) {
-		add(plan.Complete, "Aggregate")
-	} else {
-		add(plan.Partial, "Partial aggregate")
-		f.layout = states
-		reducers := b.smallReducers
-		if b.model.Dense(n.Keys, b.model.Rows(n)) {
-			reducers = b.reducers
-		}
-		f = b.shuffle(f, plan.Hash, n.Keys, reducers(b.model.Rows(n)))
-		add(plan.Final, "Final aggregate")
-	}
-	f.layout = slices.Concat(n.Keys, n.Columns)
 	return f
 }
 

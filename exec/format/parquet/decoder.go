@@ -113,7 +113,7 @@ func (d *Decoder) fillCoded(chunk *column.Chunk, dictionary *vector.Vector, code
 		return err
 	}
 	if dictionary.Type.Layout() == types.LayoutBytes && dictionary.Nulls == nil {
-		chunk.Dict, chunk.MaxCode = ownCopy(dictionary), uint32(dictionary.Len-1)
+		chunk.Dict, chunk.MaxCode = ownCopy(dictionary).Lasting(), uint32(dictionary.Len-1)
 		d.packCodes(chunk, codes, nil)
 		return nil
 	}
