@@ -4,7 +4,6 @@ import (
 	"context"
 	"strconv"
 
-	"skep/engine/pgcatalog"
 	"skep/engine/storage"
 	"skep/exec/files"
 	"skep/internal/auth"
@@ -112,25 +111,6 @@ func (x *execution) forPlanner(table *metastore.Table) (*catalog.Table, error) {
 	described.AsOf = x.asOf(table)
 	described.Format, err = formatOf(storageOf(table, metastore.Partition{}))
 	return described, err
-}
-
-// Macro implements catalog.Catalog.
-func (x *execution) Macro(name string, arguments int) *catalog.Macro {
-	if macro := x.userMacro(name); macro != nil {
-		return macro
-	}
-	return pgcatalog.Macro(name, arguments)
-}
-
-func (x *execution) userMacro(name string) *catalog.Macro {
-	if macro := x.macros[name]; macro != nil && x.acting.Name == x.user.Name {
-		return macro
-	}
-	// One that cannot be read is reported as an unknown function.
-	if stored, _ := x.store.Macro(name); stored != nil {
-		return &catalog.Macro{Parameters: stored.Parameters, SQL: stored.SQL, Dialect: dialect.Named(stored.Dialect)}
-	}
-	return nil
 }
 
 // ListFiles implements catalog.Catalog.

@@ -235,3 +235,15 @@ func (x *execution) describeFunction(name string, extended bool) (*Result, error
 	}
 	return textLines("DESCRIBE", "tab_name", lines), nil
 }
+
+// analyze only checks its names: statistics are gathered as files are written.
+func (x *execution) analyze(ctx context.Context, analyze *ast.Analyze) (*Result, error) {
+	if analyze.Table.Parts == nil {
+		return done("ANALYZE"), nil
+	}
+	table, err := x.baseTable(analyze.Table, auth.See)
+	if err == nil {
+		_, err = x.partitionTests(ctx, table, analyze.Partition)
+	}
+	return done("ANALYZE"), err
+}

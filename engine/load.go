@@ -210,36 +210,3 @@ func (x *execution) discardSources(sources []loadedFile, purge bool) error {
 		return err
 	})
 }
-
-func (x *execution) truncate(ctx context.Context, truncate *ast.Truncate) error {
-	for _, name := range truncate.Tables {
-		table, err := x.baseTable(name, auth.Delete)
-		if err != nil {
-			return err
-		}
-		if table.External && !ownsExternalData(table) && !truncate.Force {
-			return sqlerr.New(sqlerr.WrongObjectType, "%q is external, so its files are not the warehouse's to delete", table.Name).
-				WithHint("Add FORCE to delete them all the same.")
-		}
-		partitions, err := x.somePartitions(ctx, table, truncate.Partition)
-		for i := 0; i < len(partitions) && err == nil; i++ {
-			err = x.changePartition(ctx, table, &partitionChange{partition: partitions[i], overwrite: true})
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// analyze only checks its names: statistics are gathered as files are written.
-func (x *execution) analyze(ctx context.Context, analyze *ast.Analyze) (*Result, error) {
-	if analyze.Table.Parts == nil {
-		return done("ANALYZE"), nil
-	}
-	table, err := x.baseTable(analyze.Table, auth.See)
-	if err == nil {
-		_, err = x.partitionTests(ctx, table, analyze.Partition)
-	}
-	return done("ANALYZE"), err
-}

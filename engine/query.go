@@ -15,8 +15,6 @@ import (
 	"skep/sql/types"
 )
 
-const planColumn = "QUERY PLAN"
-
 func (x *execution) env() function.Env {
 	env := function.Env{Now: x.started.UnixMicro(), TimeZone: x.settings.zone, User: x.client.Principal.Name}
 	if schema, _ := x.currentSchema(); schema != nil {
@@ -66,7 +64,7 @@ func (x *execution) jobOptions() job.Options {
 	options := job.Options{
 		Name: redacted(x.parsed.Statement, x.parsed.Text), User: x.client.Principal.Name, Queue: x.settings.queue, Env: x.env(), ColumnCache: x.settings.columnCache,
 		ShuffleToFiles: x.settings.shuffleToFiles, FailFirstAttempts: x.settings.failFirstAttempts,
-		ForceSpill: x.settings.forceSpill, TinyBatches: x.settings.tinyBatches,
+		ForceSpill: x.settings.forceSpill, TinyBatches: x.settings.tinyBatches, MaxRecursionRows: int64(x.settings.maxRecursionRows),
 	}
 	if options.Started = x.onJob; x.settings.reportProgress {
 		options.Started = x.watch
@@ -132,37 +130,14 @@ func (x *execution) parseExpression(text string) (ast.Expr, error) {
 	return e, withoutPosition(err)
 }
 
-func (x *execution) explain(ctx context.Context, explain *ast.Explain) (*Result, error) {
-	work, err := x.planAny(ctx, explain.Statement)
+func (x *execution) assert(ctx context.Context, assert *ast.Assert) (*Result, error) {
+	holds := &ast.Call{At: assert.At, Name: ast.IsTrue, Args: []ast.Expr{assert.Condition}}
+	rows, err := x.collect(ctx, selectFrom(holds, nil, nil))
 	if err != nil {
 		return nil, err
 	}
-	if work == nil {
-		return textLines("EXPLAIN", planColumn, []string{"This statement runs no job."}), nil
+	if len(rows) != 1 || rows[0][0].Int == 0 {
+		return nil, sqlerr.New(sqlerr.AssertFailure, "assertion failed: %s", assert.Message)
 	}
-	var profile *job.Result
-	if explain.Analyze {
-		options := x.jobOptions()
-		options.Profile = true
-		if profile, err = x.perform(ctx, work, options); err != nil {
-			return nil, err
-		}
-	}
-	return textLines("EXPLAIN", planColumn, job.Explain(work.Job, profile)), nil
-}
-
-// planAny plans the job of any statement, and returns nil for one that has none.
-func (x *execution) planAny(ctx context.Context, statement ast.Statement) (*work, error) {
-	switch statement := statement.(type) {
-	case *ast.Query, *ast.Update, *ast.Delete, *ast.Merge:
-		planned, err := x.plan(ctx, statement)
-		return &work{Statement: planned, needs: neededToWrite(statement)}, err
-	case *ast.Insert:
-		return x.planInsert(ctx, statement)
-	case *ast.CreateTable:
-		if statement.Query != nil {
-			return x.planCreateAs(ctx, statement)
-		}
-	}
-	return nil, nil
+	return done("ASSERT"), nil
 }

@@ -2,8 +2,6 @@ package engine
 
 import (
 	"context"
-	"errors"
-	"iter"
 	"strconv"
 	"time"
 
@@ -11,7 +9,6 @@ import (
 	"skep/exec/vector"
 	"skep/sql/ast"
 	"skep/sql/parser"
-	"skep/sql/sqlerr"
 	"skep/sql/types"
 )
 
@@ -95,87 +92,4 @@ func (r *Result) Stream(receive func(*vector.Batch) error) error {
 	})
 	r.session.auditRefusal(r.parsed, err)
 	return err
-}
-
-// Cursor reads a result piece by piece. The query waits between pieces, on the snapshot that it started with.
-type Cursor struct {
-	result *Result
-	next   func() (*vector.Batch, error, bool)
-	stop   func()
-	cancel context.CancelFunc
-	// pending is the batch that the producer waits on, and position the first of its rows that has not been read.
-	pending  *vector.Batch
-	position int
-	err      error
-
-	// hold lets a declared cursor outlive owner, its transaction, and depth counts the savepoints before it.
-	hold    bool
-	owner   *transaction
-	depth   int
-	release func()
-}
-
-var errCursorClosed = sqlerr.New(sqlerr.QueryCanceled, "the cursor was closed")
-
-// Open returns a cursor over the rows, which must be closed.
-func (r *Result) Open() *Cursor {
-	produce := r.produce
-	ctx, cancel := context.WithCancel(context.Background())
-	next, stop := iter.Pull2(func(yield func(*vector.Batch, error) bool) {
-		err := produce(ctx, func(batch *vector.Batch) error {
-			if !yield(batch, nil) {
-				return errCursorClosed
-			}
-			return nil
-		})
-		if err != nil && !errors.Is(err, errCursorClosed) {
-			yield(nil, err)
-		}
-	})
-	r.produce = nil
-	return &Cursor{result: r, next: next, stop: stop, cancel: cancel}
-}
-
-// Fetch returns the next rows, or all that are left if count is negative.
-func (c *Cursor) Fetch(ctx context.Context, count int64, command string) *Result {
-	source := c.result
-	return &Result{
-		Columns: source.Columns, Style: source.Style, Command: command, counted: source.counted,
-		session: source.session, ctx: ctx, deadline: source.session.deadline(),
-		produce: func(ctx context.Context, receive func(*vector.Batch) error) error {
-			defer context.AfterFunc(ctx, c.cancel)()
-			return c.read(count, receive)
-		},
-	}
-}
-
-func (c *Cursor) read(count int64, receive func(*vector.Batch) error) error {
-	for count != 0 && c.err == nil {
-		if c.pending == nil || c.position == c.pending.Len {
-			var more bool
-			if c.pending, c.err, more = c.next(); !more {
-				break
-			}
-			c.position = 0
-			continue
-		}
-		n := c.pending.Len - c.position
-		if count > 0 {
-			n = int(min(int64(n), count))
-			count -= int64(n)
-		}
-		piece := vector.NewBatch(c.pending.Types())
-		piece.Slice(c.pending, c.position, c.position+n)
-		c.position += n
-		if err := receive(piece); err != nil {
-			return err
-		}
-	}
-	return c.err
-}
-
-// Close stops the query.
-func (c *Cursor) Close() {
-	c.cancel()
-	c.stop()
 }

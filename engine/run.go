@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"skep/internal/rpc"
+
 	"skep/sql/parser"
 	"skep/sql/sqlerr"
 	"skep/sql/types"
@@ -118,10 +120,5 @@ func (s *Session) execute(ctx context.Context, parsed parser.Parsed, arguments A
 
 // pause waits for a random time that grows with each attempt, so that rival writers draw apart.
 func pause(ctx context.Context, attempt int) error {
-	select {
-	case <-time.After(rand.N(min(time.Millisecond<<min(attempt, 12), 2*time.Second))):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	return rpc.Pause(ctx, rand.N(min(time.Millisecond<<min(attempt, 12), 2*time.Second)))
 }

@@ -60,15 +60,15 @@ func (x *execution) runScheduleStatement(statement ast.ScheduleStatement) (*Resu
 }
 
 func (x *execution) lastingSettings() map[string]string {
-	kept := maps.Clone(x.settings.values)
+	kept := maps.Collect(x.settings.each)
 	maps.DeleteFunc(kept, func(key, _ string) bool {
-		return settingsByKey[key] == nil || !strings.HasPrefix(key, "hive.") && !strings.HasPrefix(key, "mapred")
+		return settingsByKey[key] == nil || key != "max_recursion_rows" && !strings.HasPrefix(key, "hive.") && !strings.HasPrefix(key, "mapred")
 	})
 	var path []string
 	for _, schema := range x.settings.searchPath {
 		path = append(path, quoteForPostgres(x.canonicalSchema(schema)))
 	}
-	kept["dialect"], kept["search_path"] = x.settings.values["dialect"], strings.Join(path, ", ")
+	kept["dialect"], kept["search_path"] = x.settings.given("dialect"), strings.Join(path, ", ")
 	kept["timezone"], _ = x.settings.lookup("timezone")
 	return kept
 }
@@ -83,18 +83,6 @@ func (e *Engine) refuseOwnerOfSchedules(txn *journal.Txn, user string) error {
 		return sqlerr.New(sqlerr.DependentObjectsExist, "role %q owns %s", user, owned).WithHint("Drop or kill it, or give it to another with EXECUTED AS.")
 	}
 	return err
-}
-
-func (x *execution) assert(ctx context.Context, assert *ast.Assert) (*Result, error) {
-	holds := &ast.Call{At: assert.At, Name: ast.IsTrue, Args: []ast.Expr{assert.Condition}}
-	rows, err := x.collect(ctx, selectFrom(holds, nil, nil))
-	if err != nil {
-		return nil, err
-	}
-	if len(rows) != 1 || rows[0][0].Int == 0 {
-		return nil, sqlerr.New(sqlerr.AssertFailure, "assertion failed: %s", assert.Message)
-	}
-	return done("ASSERT"), nil
 }
 
 // RunAndRecord runs a script as one transaction, whose commit also holds what record writes. record may be called more

@@ -3,8 +3,6 @@ package engine
 import (
 	"context"
 	"iter"
-	"maps"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -87,25 +85,10 @@ func (s *Session) noteStatement(text string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.activity.Text, s.activity.Started = strings.ToValidUTF8(text[:min(len(text), kept)], ""), time.Now()
-	s.activity.Application, s.activity.State = s.settings.values["application_name"], "idle"
+	s.activity.Application, s.activity.State = s.settings.given("application_name"), "idle"
 }
 
 var stateNames = map[State]string{Idle: "idle", InTransaction: "idle in transaction", Failed: "idle in transaction (aborted)"}
-
-// withAll takes an empty dialect for one that has not been chosen, whatever the server's own is.
-func (s *settings) withAll(values map[string]string) (_ *settings, err error) {
-	for _, name := range slices.Sorted(maps.Keys(values)) {
-		if name == "dialect" && values[name] == "" {
-			s, err = s.reset(name, initialSettings)
-		} else {
-			s, err = s.with(name, values[name])
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	return s, nil
-}
 
 // Close rolls back what is not committed and drops the session's temporary tables.
 func (s *Session) Close() {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 
 	"skep/sql/ast"
 	"skep/sql/parser"
@@ -60,17 +59,6 @@ func (s *Session) show(known *setting) string {
 	return value
 }
 
-func (s *settings) lookup(name string) (string, bool) {
-	key := settingKey(name)
-	if value, found := s.values[key]; found {
-		return value, true
-	}
-	if known := settingsByKey[key]; known != nil {
-		return known.initial, true
-	}
-	return "", false
-}
-
 // allSettings lists name, value and summary, in the order of the names.
 func (s *Session) allSettings() [][]string {
 	var rows [][]string
@@ -78,9 +66,9 @@ func (s *Session) allSettings() [][]string {
 		known := settingsByKey[key]
 		rows = append(rows, []string{known.name, s.show(known), known.summary})
 	}
-	for _, key := range slices.Sorted(maps.Keys(s.settings.values)) {
+	for key, value := range s.settings.each {
 		if settingsByKey[key] == nil {
-			rows = append(rows, []string{key, s.settings.values[key], ""})
+			rows = append(rows, []string{key, value, ""})
 		}
 	}
 	return rows
@@ -149,46 +137,4 @@ func (x *execution) discard(ctx context.Context, statement *ast.Discard) (*Resul
 	clear(x.macros)
 	x.settings, x.txn.lasting = x.defaults, x.defaults
 	return done("DISCARD ALL"), nil
-}
-
-// substitutes reports whether ${...} in a statement is looked at.
-func (s *settings) substitutes() bool {
-	return s.substitution && (s.hasVariables || s.dialect.HiveOutput)
-}
-
-// substitute replaces ${name}, ${hivevar:name} and ${hiveconf:name} as Hive does: anywhere in the text, innermost first,
-// and leaving unknown names as they are.
-func (s *settings) substitute(text string) (string, error) {
-	const maxDepth = 40
-	for range maxDepth {
-		var expansion strings.Builder
-		for rest := text; ; {
-			before, after, closed := strings.Cut(rest, "}")
-			start := strings.LastIndex(before, "${")
-			if value, found := s.variable(before[min(start+2, len(before)):]); closed && start >= 0 && found {
-				expansion.WriteString(before[:start])
-				expansion.WriteString(value)
-			} else {
-				expansion.WriteString(rest[:len(rest)-len(after)])
-			}
-			if expansion.Len() > parser.MaxStatementBytes {
-				return "", sqlerr.New(sqlerr.ProgramLimitExceeded, "with its variables, the statement is longer than %d bytes", parser.MaxStatementBytes)
-			}
-			if rest = after; !closed {
-				break
-			}
-		}
-		if expansion.String() == text {
-			return text, nil
-		}
-		text = expansion.String()
-	}
-	return "", sqlerr.New(sqlerr.StatementTooComplex, "variables refer to each other more than %d levels deep", maxDepth)
-}
-
-func (s *settings) variable(name string) (string, bool) {
-	if !strings.Contains(name, ":") {
-		name = variablePrefix + name
-	}
-	return s.lookup(name)
 }

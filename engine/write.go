@@ -152,48 +152,6 @@ func (x *execution) partitionExists(ctx context.Context, target ast.InsertTarget
 	return present != nil, x.store.RequirePartition(table, partition.Name)
 }
 
-// directoryTable makes a folder the external table, without a name, that a query's rows overwrite.
-func (x *execution) directoryTable(ctx context.Context, insert *ast.Insert, target ast.InsertTarget) (ast.ObjectName, error) {
-	location, err := x.resolveLocation(target.Directory.Path, target.Directory.Local)
-	if err != nil {
-		return ast.ObjectName{}, err
-	}
-	table := &metastore.Table{Name: location, Owner: x.client.Principal.Name, Dialect: x.settings.dialect.Name, External: true, Location: location}
-	if table.Storage, err = declareStorage(table.Storage, target.Directory.Storage); err != nil {
-		return ast.ObjectName{}, err
-	}
-	description, err := x.describePlan(ctx, &ast.Query{With: insert.With, Body: standAlone(target.Query, insert.From)})
-	if err != nil {
-		return ast.ObjectName{}, err
-	}
-	for _, field := range description.Columns {
-		name := field.Name
-		for columnIndex(table.Columns, name) >= 0 {
-			name += "_"
-		}
-		table.Columns = append(table.Columns, metastore.Column{Name: name, Type: storable(field.Type)})
-	}
-	described, err := x.forPlanner(table)
-	return x.addSynthetic(described), err
-}
-
-// standAlone gives a branch of a multi-insert its own FROM.
-func standAlone(branch *ast.Query, from ast.Source) *ast.Query {
-	block, isSelect := branch.Body.(*ast.Select)
-	if from == nil || !isSelect {
-		return branch
-	}
-	query, whole := *branch, *block
-	query.Body = &whole
-	source := &whole.From
-	for view, ok := (*source).(*ast.LateralView); ok; view, ok = (*source).(*ast.LateralView) {
-		copied := *view
-		*source, source = &copied, &copied.Input
-	}
-	*source = from
-	return &query
-}
-
 // applyWrite adds one target's new files to the transaction, and takes out those that they replace. touched holds
 // the folders that the statement's earlier targets wrote.
 func (x *execution) applyWrite(ctx context.Context, write planner.Write, outcome job.WriteResult, touched map[string]bool) error {
@@ -276,4 +234,20 @@ func fileColumns(table *metastore.Table) []metastore.FileColumn {
 		columns[i] = metastore.FileColumn{ID: column.ID, Name: column.Name, Type: column.Type}
 	}
 	return columns
+}
+
+// planAny plans the job of any statement, and returns nil for one that has none.
+func (x *execution) planAny(ctx context.Context, statement ast.Statement) (*work, error) {
+	switch statement := statement.(type) {
+	case *ast.Query, *ast.Update, *ast.Delete, *ast.Merge:
+		planned, err := x.plan(ctx, statement)
+		return &work{Statement: planned, needs: neededToWrite(statement)}, err
+	case *ast.Insert:
+		return x.planInsert(ctx, statement)
+	case *ast.CreateTable:
+		if statement.Query != nil {
+			return x.planCreateAs(ctx, statement)
+		}
+	}
+	return nil, nil
 }

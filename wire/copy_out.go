@@ -90,6 +90,9 @@ const (
 )
 
 func (e *lineEncoder) appendText(dst, value []byte) []byte {
+	if rest, marked := bytes.CutPrefix(value, []byte(byteOrderMark)); marked {
+		dst, value = append(dst, `\357\273\277`...), rest
+	}
 	for _, c := range value {
 		switch {
 		case c >= '\b' && c <= '\r':
@@ -105,7 +108,7 @@ func (e *lineEncoder) appendText(dst, value []byte) []byte {
 
 func (e *lineEncoder) appendCSV(dst, value []byte) []byte {
 	options := &e.options
-	quoted := options.QuoteAll || string(value) == options.Null || string(value) == endOfData
+	quoted := options.QuoteAll || string(value) == options.Null || string(value) == endOfData || bytes.HasPrefix(value, []byte(byteOrderMark))
 	for i := 0; i < len(value) && !quoted; i++ {
 		c := value[i]
 		quoted = c == options.Delimiter || c == options.Quote || c == '\n' || c == '\r'

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"skep/engine"
 	"skep/sql/ast"
 	"skep/sql/sqlerr"
 )
@@ -53,8 +54,14 @@ func (r *recordReader) next() ([][]byte, error) {
 	case ast.CopyBinary:
 		read = r.readBinary
 	}
+	if r.number == 1 && r.options.Format != ast.CopyBinary {
+		r.skipByteOrderMark()
+	}
 	if err := read(); err != nil {
 		return nil, err
+	}
+	if len(r.ends) > engine.MaxColumns {
+		return nil, sqlerr.New(sqlerr.TooManyColumns, "a row of COPY has more than %d fields", engine.MaxColumns)
 	}
 	if r.number == 1 && r.options.Header && r.options.Format != ast.CopyBinary {
 		return r.next()
@@ -72,12 +79,14 @@ func (r *recordReader) next() ([][]byte, error) {
 
 // readLine returns a line with its terminator, if it has one.
 func (r *recordReader) readLine() ([]byte, error) {
-	for r.line = r.line[:0]; len(r.line)+len(r.text) <= MaxRecordBytes; {
+	for r.line = r.line[:0]; len(r.text) <= MaxRecordBytes; {
 		piece, err := r.input.ReadSlice('\n')
 		if err == nil && len(r.line) == 0 {
 			return piece, nil
 		}
-		r.line = append(r.line, piece...)
+		if r.line = append(r.line, piece...); len(r.line)+len(r.text) > MaxRecordBytes {
+			break
+		}
 		if errors.Is(err, io.EOF) && len(r.line) > 0 {
 			return r.line, nil
 		}
@@ -100,8 +109,21 @@ func (r *recordReader) firstLine() ([]byte, error) {
 	return line, err
 }
 
-// endField closes the value that began at start in text.
+// byteOrderMark is what spreadsheets and Windows' editors put before UTF-8.
+const byteOrderMark = "\uFEFF"
+
+func (r *recordReader) skipByteOrderMark() {
+	// An error comes again with the next read.
+	if start, _ := r.input.Peek(len(byteOrderMark)); string(start) == byteOrderMark {
+		_, _ = r.input.Discard(len(byteOrderMark))
+	}
+}
+
+// endField closes the value that began at start in text. It stops counting once the record is sure to be refused.
 func (r *recordReader) endField(start int, isNull bool) {
+	if len(r.ends) > engine.MaxColumns {
+		return
+	}
 	if isNull {
 		r.text, r.ends = r.text[:start], append(r.ends, -1)
 	} else {

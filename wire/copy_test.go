@@ -89,3 +89,16 @@ func TestTerminateBackend(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestCopySkipsAByteOrderMarkButKeepsAValuesOwn(t *testing.T) {
+	conn := connect(t, startServer(t, 0), "")
+	must(conn.Exec(t.Context(), "CREATE TABLE t (s text)"))
+	for _, options := range []string{"", "(FORMAT csv)"} {
+		for _, data := range []string{"\uFEFFa\r\n", copyOut(t, conn, "COPY (SELECT chr(65279) || 'ab') TO STDOUT "+options), ""} {
+			must(conn.PgConn().CopyFrom(t.Context(), strings.NewReader(data), "COPY t FROM STDIN "+options))
+		}
+	}
+	if got := scalar[string](t, conn, "SELECT string_agg(s, ' ' ORDER BY s) FROM t"); got != "a a \uFEFFab \uFEFFab" {
+		t.Errorf("got %q", got)
+	}
+}

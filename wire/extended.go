@@ -104,7 +104,7 @@ func (c *connection) bind(message *pgproto3.Bind) error {
 	switch {
 	case name != "" && c.portals[name] != nil:
 		return sqlerr.New(sqlerr.DuplicateCursor, "portal %q already exists", name)
-	case len(c.portals) >= MaxPortals:
+	case c.portals[name] == nil && len(c.portals) >= MaxPortals:
 		return sqlerr.New(sqlerr.ProgramLimitExceeded, "a connection may have at most %d open portals", MaxPortals)
 	case len(message.Parameters) != len(statement.ParameterOIDs):
 		return protocolViolation("the statement takes %d parameters, not %d", len(statement.ParameterOIDs), len(message.Parameters))

@@ -10,6 +10,7 @@ import (
 
 	"skep/exec/calendar"
 	"skep/exec/convert"
+	"skep/exec/vector"
 	"skep/sql/pgtypes"
 	"skep/sql/sqlerr"
 	"skep/sql/types"
@@ -31,6 +32,8 @@ func decodeParameter(oid pgtypes.OID, data []byte, binary bool, zone *time.Locat
 	switch {
 	case data == nil:
 		return t, value, nil
+	case isArray && elementsOf(data, binary) > maxArrayElements:
+		err = sqlerr.New(sqlerr.ProgramLimitExceeded, "an array from a client may have at most %d elements", maxArrayElements)
 	case !binary && !utf8.Valid(data):
 		err = errNotUTF8
 	case !binary:
@@ -51,6 +54,31 @@ func decodeParameter(oid pgtypes.OID, data []byte, binary bool, zone *time.Locat
 	t, err = parseNumerics(values)
 	return t, values[0], err
 }
+
+// elementsOf counts an array's elements without decoding them, which takes tens of times their size.
+func elementsOf(data []byte, binary bool) int {
+	if binary {
+		if len(data) < arrayHeader+arrayDimension {
+			return 0
+		}
+		return int(big.Uint32(data[arrayHeader:]))
+	}
+	count, quoted := 1, false
+	for i := 0; i < len(data); i++ {
+		switch data[i] {
+		case '\\':
+			i++
+		case '"':
+			quoted = !quoted
+		case ',':
+			count += vector.Bit(!quoted)
+		}
+	}
+	return count
+}
+
+// The bytes of a binary array's header, and of each of its dimensions.
+const arrayHeader, arrayDimension = 12, 8
 
 var errNotUTF8 = sqlerr.New(sqlerr.CharacterNotInRepertoire, "invalid byte sequence for encoding UTF8")
 
@@ -172,18 +200,17 @@ func decodeNumeric(builtin pgtypes.Builtin, data []byte) (types.Value, error) {
 }
 
 func decodeBinaryArray(element pgtypes.Builtin, data []byte) (types.Value, error) {
-	const header, dimension = 12, 8
 	var array types.Value
 	switch {
-	case len(data) == header && big.Uint32(data) == 0:
+	case len(data) == arrayHeader && big.Uint32(data) == 0:
 		return array, nil
-	case len(data) < header+dimension:
+	case len(data) < arrayHeader+arrayDimension:
 		return array, badBinary(element)
 	case big.Uint32(data) != 1:
 		return array, sqlerr.Unsupported("an array parameter of several dimensions")
 	}
-	count := big.Uint32(data[header:])
-	for data = data[header+dimension:]; len(data) >= 4; {
+	count := big.Uint32(data[arrayHeader:])
+	for data = data[arrayHeader+arrayDimension:]; len(data) >= 4 && len(array.Items) < int(count); {
 		length, item := big.Uint32(data), types.NullValue
 		if data = data[4:]; length != nullLength {
 			if int64(length) > int64(len(data)) {

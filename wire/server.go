@@ -27,6 +27,7 @@ const (
 	MaxMessageBytes = 4 * parser.MaxStatementBytes
 	MaxPortals      = 1000
 
+	maxArrayElements     = 1_000_000
 	maxLoginMessageBytes = 4096
 	loginTimeout         = 30 * time.Second
 )

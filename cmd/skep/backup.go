@@ -4,10 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
-	"os/signal"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -32,7 +29,7 @@ func newBackupCommand() *cobra.Command {
 	command.Flags().IntVar(&keep, "keep", 0, "afterwards, delete all but this cluster's newest `N` backups in the folder (default: keep all)")
 	command.Flags().BoolVar(&verify, "verify", false, "first read the data that the folder has, and copy again what is damaged")
 	command.RunE = func(command *cobra.Command, args []string) (err error) {
-		ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
+		ctx, stop := untilStopped(command)
 		defer stop()
 		defer func() { err = described(cmp.Or(err, t.close())) }()
 		place, err := backup.NewPlace(args[0])
@@ -43,7 +40,7 @@ func newBackupCommand() *cobra.Command {
 			return errors.New("--keep cannot be negative")
 		}
 		// A slip of the path would otherwise back up a new, empty warehouse, and --keep would then delete the real backups.
-		if data := cmp.Or(t.data, defaultData); (t.data != "" || cmp.Or(t.url, os.Getenv("SKEP_SERVER")) == "") && !datadir.Exists(data) {
+		if data := cmp.Or(t.data, defaultData); t.remote() == "" && !datadir.Exists(data) {
 			return fmt.Errorf("%s is not a data folder: give --data or --server", data)
 		}
 		client, err := t.fileClient(ctx)
@@ -92,7 +89,7 @@ func newRestoreCommand() *cobra.Command {
 	command.Flags().StringVar(&name, "backup", "", "the `name` of the backup (default: the newest)")
 	command.Flags().BoolVar(&list, "list", false, "only list the backups, oldest first")
 	command.RunE = func(command *cobra.Command, args []string) (err error) {
-		ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
+		ctx, stop := untilStopped(command)
 		defer stop()
 		defer func() { err = described(err) }()
 		place, err := backup.NewPlace(args[0])

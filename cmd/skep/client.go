@@ -177,3 +177,23 @@ func (c *client) clearProgress() {
 		c.showsProgress = false
 	}
 }
+
+// textQuery returns the rows of a statement. Its error holds the server's hint.
+func textQuery(ctx context.Context, conn *pgconn.PgConn, statement string, arguments ...string) (rows [][]string, _ error) {
+	var values [][]byte
+	for _, argument := range arguments {
+		values = append(values, []byte(argument))
+	}
+	result := conn.ExecParams(ctx, statement, values, nil, nil, nil).Read()
+	if refusal, ok := errors.AsType[*pgconn.PgError](result.Err); ok {
+		return nil, errors.New(strings.TrimSpace(refusal.Message + "\n" + refusal.Hint))
+	}
+	for _, row := range result.Rows {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			cells[i] = string(cell)
+		}
+		rows = append(rows, cells)
+	}
+	return rows, result.Err
+}

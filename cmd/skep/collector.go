@@ -12,16 +12,22 @@ import (
 // ballast is never touched, so it takes no memory. It keeps the collector from running often while the heap is small.
 var ballast []byte
 
-// tuneCollector holds the heap near the memory budget, which counts live data and not garbage.
+// limitHeap holds the heap near the memory budget, which counts live data and not garbage.
+func limitHeap(memory config.Size) {
+	const runtimeBytes = 64 << 20
+	debug.SetMemoryLimit(int64(cmp.Or(memory, config.DefaultMemory())) + runtimeBytes + int64(len(ballast)))
+}
+
+// tuneCollector is for a process that lives long.
 func tuneCollector(memory config.Size) {
-	const runtimeBytes, maxHugePageBytes = 64 << 20, 8 << 30
+	const maxHugePageBytes = 8 << 30
 	budget := int64(cmp.Or(memory, config.DefaultMemory()))
 	ballast = untouched(int(min(budget/64, 256<<20)))
 	// Most of the heap has no pointers, so a collection is cheaper than the page faults of growing into new memory.
 	debug.SetGCPercent(50)
 	go func() {
 		preferHugePages(int(min(budget, maxHugePageBytes)))
-		debug.SetMemoryLimit(budget + runtimeBytes + int64(len(ballast)))
+		limitHeap(memory)
 	}()
 }
 

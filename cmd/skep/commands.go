@@ -10,6 +10,9 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"skep/sql/parser"
 )
 
@@ -91,4 +94,28 @@ func splitWords(line string) []string {
 		return []string{""}
 	}
 	return words
+}
+
+func (c *client) runFile(ctx context.Context, name string) error {
+	const maxDepth = 32
+	if c.depth == maxDepth {
+		return fmt.Errorf("%s: files source each other more than %d levels deep", name, maxDepth)
+	}
+	script, err := os.ReadFile(name)
+	if err != nil {
+		return err
+	}
+	outer := c.file
+	c.file, c.depth = name, c.depth+1
+	defer func() { c.file, c.depth = outer, c.depth-1 }()
+	return c.runSaved(ctx, script)
+}
+
+// runSaved runs a script as an editor saves it, perhaps with a byte order mark of UTF-8 or UTF-16.
+func (c *client) runSaved(ctx context.Context, script []byte) error {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), script)
+	if err != nil {
+		return err
+	}
+	return c.runScript(ctx, string(text))
 }

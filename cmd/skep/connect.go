@@ -1,17 +1,13 @@
 package main
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
-	"net/http"
-	"net/url"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -48,6 +44,21 @@ func (t *target) addFolderFlags(command *cobra.Command) {
 	command.Flags().Var(&t.memory, "memory", "memory for queries and caches, if the folder is opened here (default: half of the machine's)")
 }
 
+// remote is the address of the target's server, or "" if the target is a folder.
+func (t *target) remote() string {
+	if t.data != "" {
+		return ""
+	}
+	return cmp.Or(t.url, os.Getenv("SKEP_SERVER"))
+}
+
+func loginFor(address string) (user, password string, err error) {
+	if password = os.Getenv(passwordVariable); password == "" {
+		err = fmt.Errorf("set %s to log in to %s", passwordVariable, address)
+	}
+	return cmp.Or(os.Getenv("SKEP_USER"), auth.Administrator), password, err
+}
+
 // connect opens a session with the given settings. The target must be closed, also after an error.
 func (t *target) connect(ctx context.Context, settings map[string]string, onNotice func(*pgconn.Notice)) (*pgconn.PgConn, error) {
 	config, err := pgconn.ParseConfig("host=127.0.0.1 sslmode=disable")
@@ -56,13 +67,12 @@ func (t *target) connect(ctx context.Context, settings map[string]string, onNoti
 	}
 	config.Database, config.RuntimeParams, config.ConnectTimeout = engine.Database, settings, connectTimeout
 	config.OnNotice = func(_ *pgconn.PgConn, notice *pgconn.Notice) { onNotice(notice) }
-	address := cmp.Or(t.url, os.Getenv("SKEP_SERVER"))
-	if t.data != "" || address == "" {
+	address := t.remote()
+	if address == "" {
 		return t.connectToFolder(ctx, config)
 	}
-	config.User, config.Password = cmp.Or(os.Getenv("SKEP_USER"), auth.Administrator), os.Getenv(passwordVariable)
-	if config.Password == "" {
-		return nil, fmt.Errorf("set %s to log in to %s", passwordVariable, address)
+	if config.User, config.Password, err = loginFor(address); err != nil {
+		return nil, err
 	}
 	config.DialFunc = func(ctx context.Context, _, _ string) (net.Conn, error) { return dialTunnel(ctx, address) }
 	conn, err := pgconn.ConnectConfig(ctx, config)
@@ -82,8 +92,6 @@ func rootCause(err error) error {
 	}
 	return err
 }
-
-type dialError struct{ error }
 
 func (t *target) connectToFolder(ctx context.Context, config *pgconn.Config) (conn *pgconn.PgConn, err error) {
 	data := cmp.Or(t.data, defaultData)
@@ -108,6 +116,9 @@ func (t *target) openFolder(ctx context.Context, data string) (err error) {
 	settings.Schedules = *cmp.Or(t.schedules, new(workflow.Nothing))
 	_, missing := os.Stat(data)
 	t.embedded, err = server.Start(ctx, settings)
+	if err == nil {
+		limitHeap(t.memory)
+	}
 	switch {
 	case err == nil && missing != nil:
 		// It may be a slip of the path, or of the working folder.
@@ -139,63 +150,4 @@ func (t *target) close() error {
 		return nil
 	}
 	return t.embedded.Close()
-}
-
-// serverURL never gives plain HTTP to another host. A server there takes only TLS, and would say so after the password had gone.
-func serverURL(address string) (*url.URL, error) {
-	hasScheme := strings.Contains(address, "://")
-	if !hasScheme {
-		address = "http://" + address
-	}
-	location, err := url.Parse(address)
-	if err != nil || location.Scheme != "http" && location.Scheme != "https" {
-		return nil, errors.New("expected an address such as http://" + defaultHTTP)
-	}
-	if host := location.Hostname(); location.Scheme == "http" && !strings.EqualFold(host, "localhost") && !net.ParseIP(host).IsLoopback() {
-		if hasScheme {
-			return nil, fmt.Errorf("http:// would send the password to %s unencrypted: use https://, or localhost for this machine", host)
-		}
-		location.Scheme = "https"
-	}
-	return location, nil
-}
-
-func dialTunnel(ctx context.Context, address string) (net.Conn, error) {
-	location, err := serverURL(address)
-	if err != nil {
-		return nil, dialError{err}
-	}
-	dial, host := new(net.Dialer).DialContext, net.JoinHostPort(location.Hostname(), cmp.Or(location.Port(), location.Scheme))
-	if location.Scheme == "https" {
-		dial = new(tls.Dialer).DialContext
-	}
-	conn, err := dial(ctx, "tcp", host)
-	if err != nil {
-		return nil, dialError{err}
-	}
-	if err := upgrade(conn, location.JoinPath("/", server.TunnelPath)); err != nil {
-		conn.Close()
-		return nil, dialError{fmt.Errorf("it does not answer as Skep's HTTP port: %w", err)}
-	}
-	return conn, nil
-}
-
-func upgrade(conn net.Conn, location *url.URL) error {
-	_ = conn.SetDeadline(time.Now().Add(connectTimeout))
-	defer func() { _ = conn.SetDeadline(time.Time{}) }()
-	location.Path = "/" + strings.TrimPrefix(location.Path, "/")
-	request := &http.Request{Method: http.MethodGet, URL: location, Header: http.Header{"Connection": {"Upgrade"}, "Upgrade": {server.TunnelProtocol}}}
-	if err := request.Write(conn); err != nil {
-		return err
-	}
-	// The server says nothing more until it is spoken to, so the buffer swallows nothing.
-	response, err := http.ReadResponse(bufio.NewReader(conn), request)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusSwitchingProtocols {
-		return errors.New(response.Status)
-	}
-	return nil
 }

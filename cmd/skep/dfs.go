@@ -1,20 +1,12 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
-	"net/http"
-	"net/url"
-	"os"
-	"os/signal"
 	"slices"
 	"strings"
-	"syscall"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -22,8 +14,6 @@ import (
 	"skep/dfs/shell"
 	"skep/dfs/webhdfs"
 	"skep/internal/auth"
-	"skep/internal/datadir"
-	"skep/server"
 )
 
 const (
@@ -74,7 +64,7 @@ func newFileCommand(name, summary, usage string, run fileTool) *cobra.Command {
 			fmt.Fprintln(command.ErrOrStderr(), usage)
 			return exitCode(255)
 		}
-		ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
+		ctx, stop := untilStopped(command)
 		defer stop()
 		defer func() { err = cmp.Or(err, t.close()) }()
 		client, err := t.fileClient(ctx)
@@ -106,55 +96,4 @@ func splitOwnFlags(command *cobra.Command, args []string) (own, rest []string) {
 		}
 	}
 	return own, rest
-}
-
-// fileClient reaches the target's HTTP port. The target must be closed, also after an error.
-func (t *target) fileClient(ctx context.Context) (*webhdfs.Client, error) {
-	address := cmp.Or(t.url, os.Getenv("SKEP_SERVER"))
-	if t.data != "" || address == "" {
-		return t.folderClient(ctx, cmp.Or(t.data, defaultData))
-	}
-	location, err := serverURL(address)
-	client := &webhdfs.Client{Server: location, User: cmp.Or(os.Getenv("SKEP_USER"), auth.Administrator), Password: os.Getenv(passwordVariable)}
-	if err == nil && client.Password == "" {
-		err = fmt.Errorf("set %s to log in to %s", passwordVariable, address)
-	}
-	return client, err
-}
-
-func (t *target) folderClient(ctx context.Context, data string) (*webhdfs.Client, error) {
-	// The process that has the folder may be starting or stopping.
-	for deadline := time.Now().Add(connectTimeout); ; time.Sleep(20 * time.Millisecond) {
-		if err := t.openFolder(ctx, data); err != nil && !errors.Is(err, datadir.ErrInUse) {
-			return nil, err
-		}
-		address, err := server.FindAddress(data)
-		if err == nil && address.HTTP == "" {
-			return nil, fmt.Errorf("the server on %s has no HTTP port", data)
-		}
-		client := clientOf(address)
-		if err == nil {
-			_, err = client.Do(ctx, "GETHOMEDIRECTORY", "/", nil, nil)
-		}
-		if err == nil || t.embedded != nil || ctx.Err() != nil || time.Now().After(deadline) {
-			return client, err
-		}
-	}
-}
-
-func clientOf(address server.Address) *webhdfs.Client {
-	client := &webhdfs.Client{Server: &url.URL{Scheme: "http", Host: address.HTTP}, User: address.Login, Password: address.Password}
-	transport := &http.Transport{}
-	if address.Certificate != nil {
-		// The folder says which certificate to expect, whatever names it holds.
-		client.Server.Scheme = "https"
-		transport.TLSClientConfig = &tls.Config{InsecureSkipVerify: true, VerifyConnection: func(state tls.ConnectionState) error {
-			if !bytes.Equal(state.PeerCertificates[0].Raw, address.Certificate) {
-				return errors.New("another server answers at the folder's address")
-			}
-			return nil
-		}}
-	}
-	client.HTTP = &http.Client{Transport: transport}
-	return client
 }

@@ -5,11 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"os/signal"
 	"regexp"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -89,7 +86,7 @@ func (o *loadOptions) run(command *cobra.Command, names []string) error {
 			o.request.Options[strings.ReplaceAll(flag[0], "-", "_")] = given.Value.String()
 		}
 	}
-	ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := untilStopped(command)
 	defer stop()
 	c, err := openToolClient(ctx, &o.target, command)
 	if err != nil {
@@ -97,7 +94,7 @@ func (o *loadOptions) run(command *cobra.Command, names []string) error {
 	}
 	defer c.close()
 	loader := load.Loader{Conn: sqlclient.Conn{PgConn: c.conn}, Stager: load.InPlace{}, Messages: c.messages}
-	if o.target.data == "" && cmp.Or(o.target.url, os.Getenv("SKEP_SERVER")) != "" {
+	if o.target.remote() != "" {
 		files, err := o.target.fileClient(ctx)
 		if loader.Stager = (load.Upload{Client: files}); err != nil {
 			return err
@@ -178,6 +175,9 @@ func (o *loadOptions) loadDump(ctx context.Context, c *client, loader load.Loade
 	for _, table := range dump.Tables {
 		name := strings.TrimPrefix(table.Database+"."+table.Name, ".")
 		fmt.Fprintf(c.rows, "Loaded %d row(s) into %s\n", table.Rows, name)
+		for _, column := range table.Uncomputed {
+			fmt.Fprintf(c.rows, "Left %s.%s NULL: the dump has no values for it, and MySQL would compute them\n", name, column)
+		}
 		if table.ZeroDates > 0 {
 			fmt.Fprintf(c.rows, "Read %d zero date(s) of %s as NULL\n", table.ZeroDates, name)
 		}

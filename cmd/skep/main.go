@@ -2,9 +2,12 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/spf13/cobra"
 )
@@ -36,6 +39,11 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(newToolCommands()...)
 	addCompletion(root)
 	return root
+}
+
+// untilStopped gives a context that Ctrl-C or SIGTERM ends.
+func untilStopped(command *cobra.Command) (context.Context, context.CancelFunc) {
+	return signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
 }
 
 func main() {

@@ -207,3 +207,24 @@ func TestDemo(t *testing.T) {
 		t.Errorf("the schedule's summary adds up: %s", got)
 	}
 }
+
+func TestScriptsRunHoweverTheyWereSaved(t *testing.T) {
+	data, file := filepath.Join(t.TempDir(), "data"), filepath.Join(t.TempDir(), "script.hql")
+	for _, script := range []string{"\xef\xbb\xbfSELECT 7;\r\n", "\xff\xfeS\x00E\x00L\x00E\x00C\x00T\x00 \x007\x00"} {
+		must(0, os.WriteFile(file, []byte(script), 0o600))
+		piped := skep(t, "sql", "--data", data, "-i", file)
+		piped.Stdin = strings.NewReader(script)
+		if rows, messages, _ := outcome(piped); rows != "7\n7\n" {
+			t.Errorf("%q gave %q, %s", script, rows, messages)
+		}
+	}
+}
+
+func TestADumpsDefaultsFillWhatAnInsertLeavesOut(t *testing.T) {
+	data, file := filepath.Join(t.TempDir(), "data"), filepath.Join(t.TempDir(), "dump.sql")
+	must(0, os.WriteFile(file, []byte("CREATE TABLE t (a INT, b INT DEFAULT '5', c INT DEFAULT -1, d INT, e INT AS (a + 1)); INSERT INTO t (a) VALUES (1);"), 0o600))
+	if report, messages, _ := outcome(skep(t, "load", "--data", data, file)); !strings.Contains(report, "Left t.e NULL") {
+		t.Errorf("got %s%s", report, messages)
+	}
+	same(t, sql(t, data, "SELECT * FROM t"), "1\t5\t-1\tNULL\tNULL")
+}

@@ -44,7 +44,7 @@ func runOozie(ctx context.Context, t *target, args []string, out, messages io.Wr
 		return err
 	}
 	t.url = cmp.Or(t.url, command.Server())
-	if _, missing := os.Stat(defaultData); command.OnlyChecks() && missing != nil && cmp.Or(t.url, t.data, os.Getenv("SKEP_SERVER")) == "" {
+	if _, missing := os.Stat(defaultData); command.OnlyChecks() && missing != nil && cmp.Or(t.data, t.remote()) == "" {
 		// Checking files must leave no warehouse behind.
 		if t.data, err = os.MkdirTemp("", "skep-validate"); err != nil {
 			return err

@@ -6,10 +6,8 @@ import (
 	"log/slog"
 	"net"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -72,7 +70,7 @@ func newNodeCommand(name string, role config.Role, summary, more, example string
 }
 
 func serve(command *cobra.Command, settings server.Config) error {
-	ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := untilStopped(command)
 	defer stop()
 	running, err := server.Start(ctx, settings)
 	if err != nil {

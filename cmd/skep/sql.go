@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 
@@ -106,7 +105,7 @@ func (o *sqlOptions) run(command *cobra.Command) error {
 	default:
 		var script []byte
 		if script, err = io.ReadAll(command.InOrStdin()); err == nil {
-			err = c.runScript(ctx, string(script))
+			err = c.runSaved(ctx, script)
 		}
 	}
 	if err != nil && !errors.Is(err, errQuit) {
@@ -150,19 +149,4 @@ func dollarQuote(text string) string {
 		tag += "q"
 	}
 	return tag + "$" + text + tag + "$"
-}
-
-func (c *client) runFile(ctx context.Context, name string) error {
-	const maxDepth = 32
-	if c.depth == maxDepth {
-		return fmt.Errorf("%s: files source each other more than %d levels deep", name, maxDepth)
-	}
-	script, err := os.ReadFile(name)
-	if err != nil {
-		return err
-	}
-	outer := c.file
-	c.file, c.depth = name, c.depth+1
-	defer func() { c.file, c.depth = outer, c.depth-1 }()
-	return c.runScript(ctx, strings.TrimPrefix(string(script), "\uFEFF"))
 }

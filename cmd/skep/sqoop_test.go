@@ -54,6 +54,7 @@ func (s sqoopTest) roundTrips(everything string) {
 
 // splits checks that tasks share 1000 rows, some with NULL, whatever they are split by.
 func (s sqoopTest) splits() {
+	s.refuses("at most 100000 rows", "eval", "--query", "SELECT a.id FROM many a, many b")
 	s.refuses("--split-by or -m 1", "import", "--table", "many")
 	for _, column := range []string{"n", "word", "day"} {
 		s.sqoop("import", "--table", "many", "--split-by", column, "-m", "3", "--as-parquetfile", "--delete-target-dir")

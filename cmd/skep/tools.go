@@ -14,13 +14,14 @@ import (
 	"skep/transfer/distcp"
 )
 
-func newToolCommands() (commands []*cobra.Command) {
-	commands = append(commands, newToolCommand("streaming", "Run programs as a MapReduce job, as Hadoop Streaming does", streaming.Usage, streaming.LocalFiles))
-	commands = append(commands, newToolCommand("pig", "Run a script of Pig Latin", pig.Usage, pig.LocalFiles))
-	commands = append(commands, newToolCommand("job", "List, inspect and kill jobs", jobs.Usage, nil))
-	commands = append(commands, newToolCommand("distcp", "Copy files among the DFS, S3, the server's disk and other clusters", distcp.Usage, distcp.LocalFiles))
-	commands = append(commands, newSqoopCommand())
-	return commands
+func newToolCommands() []*cobra.Command {
+	return []*cobra.Command{
+		newToolCommand("streaming", "Run programs as a MapReduce job, as Hadoop Streaming does", streaming.Usage, streaming.LocalFiles),
+		newToolCommand("pig", "Run a script of Pig Latin", pig.Usage, pig.LocalFiles),
+		newToolCommand("job", "List, inspect and kill jobs", jobs.Usage, nil),
+		newToolCommand("distcp", "Copy files among the DFS, S3, the server's disk and other clusters", distcp.Usage, distcp.LocalFiles),
+		newSqoopCommand(),
+	}
 }
 
 // newToolCommand makes the client of one of a master's tools. localFiles picks, from the arguments, the names of the

@@ -79,7 +79,13 @@ func toArray(all *vector.Batch, rows []int32, out *vector.Vector, i int) error {
 }
 
 func joinText(all *vector.Batch, rows []int32, out *vector.Vector, i int) error {
-	data := out.Data
+	size := 0
+	for _, column := range all.Columns {
+		for _, row := range rows {
+			size += len(column.Bytes(int(row)))
+		}
+	}
+	data := slices.Grow(out.Data, size)
 	for n, row := range rows {
 		if n > 0 && len(all.Columns) > 1 && !all.Columns[1].IsNull(int(row)) {
 			data = append(data, all.Columns[1].Bytes(int(row))...)

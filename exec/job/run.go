@@ -3,7 +3,6 @@ package job
 import (
 	"cmp"
 	"context"
-	"slices"
 	"strconv"
 
 	"skep/exec/exchange"
@@ -16,9 +15,6 @@ import (
 	"skep/sql/sqlerr"
 )
 
-// MaxRounds bounds a recursive query.
-const MaxRounds = 10_000
-
 // Options are the settings of one run.
 type Options struct {
 	Name, User, Queue string
@@ -28,6 +24,8 @@ type Options struct {
 	ColumnCache, ShuffleToFiles, FailFirstAttempts, Profile bool
 	// ForceSpill and TinyBatches are for tests: they change how the job runs, and never its rows.
 	ForceSpill, TinyBatches bool
+	// MaxRecursionRows bounds the rows that the rounds of a recursive query add.
+	MaxRecursionRows int64
 	// Started, if set, gets the job as soon as it runs.
 	Started func(mrruntime.Job)
 }
@@ -56,11 +54,13 @@ type driver struct {
 	result  Result
 	// runs lists, for each stage of the plan, the runtime's stages whose output a reader of it gets.
 	runs [][]mrruntime.StageID
-	// earlier lists, for a loop's seed, it and the rounds so far.
+	// earlier lists, for a loop's seed, stages that hold its rows and those of the rounds so far.
 	earlier map[int][]mrruntime.StageID
 	// unreported are the runtime's stages whose reports have not been read.
 	unreported []stageRun
 	changed    map[int]int64
+
+	maxRecursionRows int64
 }
 
 type stageRun struct {
@@ -108,6 +108,7 @@ func runOnce(ctx context.Context, cluster mrruntime.Cluster, j *plan.Job, option
 		options.Started(running)
 	}
 	d := &driver{plan: j, running: running, runs: make([][]mrruntime.StageID, len(j.Stages)), changed: map[int]int64{}, earlier: map[int][]mrruntime.StageID{}}
+	d.maxRecursionRows = options.MaxRecursionRows
 	d.result.Writes = make([]WriteResult, len(j.Targets))
 	if options.Profile {
 		d.result.Profile = make([]StageProfile, len(j.Stages))
@@ -185,30 +186,6 @@ func (d *driver) stream(s int, receive func(*vector.Batch) error) error {
 		return err
 	}
 	return d.collect(s, outcome)
-}
-
-// repeat runs the later rounds of the loop that ends at stage last.
-func (d *driver) repeat(last int) error {
-	loop := d.plan.Stages[last].Loop
-	seed, rounds := d.runs[loop.Seed], d.runs[last]
-	for round := 1; ; round++ {
-		outcome, err := d.running.Wait(d.runs[last][0])
-		if err != nil {
-			return err
-		}
-		if !slices.ContainsFunc(outcome.Outputs[0], func(size mrruntime.Size) bool { return size.Rows > 0 }) {
-			d.runs[loop.Seed], d.runs[last] = seed, rounds
-			return nil
-		}
-		if round == MaxRounds {
-			return sqlerr.New(sqlerr.ProgramLimitExceeded, "a recursive query has not ended after %d rounds", MaxRounds)
-		}
-		d.runs[loop.Seed], d.earlier[loop.Seed] = d.runs[last], slices.Concat(seed, rounds)
-		for s := loop.First; s <= last; s++ {
-			d.add(s, round)
-		}
-		rounds = append(rounds, d.runs[last]...)
-	}
 }
 
 func (d *driver) collect(s int, outcome mrruntime.StageResult) error {

@@ -7,14 +7,18 @@ import (
 	"skep/exec/vector"
 )
 
-// chunkRows is when a groupwise operator is finished at the next change of key.
-const chunkRows = 8 * vector.BatchSize
+// Past either of these, a groupwise operator is finished at the next change of key.
+const (
+	chunkRows  = 8 * vector.BatchSize
+	chunkBytes = 8 << 20
+)
 
 type groupwise struct {
 	task  *Task
 	keys  []plan.Column
 	inner Operator
 	rows  int
+	bytes int64
 	// last holds the last row's keys.
 	last []*vector.Vector
 	part *vector.Batch
@@ -37,7 +41,7 @@ func (g *groupwise) Push(in *vector.Batch) error {
 		}
 	}
 	cut := in.Len
-	if g.rows >= chunkRows || g.rows > 0 && g.task.ForceSpill {
+	if g.rows >= chunkRows || g.bytes >= chunkBytes || g.rows > 0 && g.task.ForceSpill {
 		for cut = 0; cut < in.Len && g.continues(in, cut); cut++ {
 		}
 	}
@@ -45,7 +49,7 @@ func (g *groupwise) Push(in *vector.Batch) error {
 		return err
 	}
 	if cut < in.Len {
-		g.rows = 0
+		g.rows, g.bytes = 0, 0
 		if err := g.inner.Finish(); err != nil {
 			return err
 		}
@@ -69,6 +73,7 @@ func (g *groupwise) pushRange(in *vector.Batch, from, to int) error {
 	}
 	g.rows += to - from
 	g.part.Slice(in, from, to)
+	g.bytes += g.part.Size()
 	return g.inner.Push(g.part)
 }
 

@@ -6,6 +6,7 @@ import (
 	"skep/exec/function"
 	"skep/exec/vector"
 	"skep/internal/memory"
+	"skep/sql/sqlerr"
 )
 
 // Spill is a checksummed scratch file of batches. It goes away when its task ends, if it is not closed before.
@@ -69,6 +70,10 @@ func (t *Task) forcesSpill(account *memory.Account, bytes int64) bool {
 
 // Demand resizes the account of an operator that cannot spill what it holds.
 func (t *Task) Demand(account *memory.Account, bytes int64) error {
+	if most := t.Budget.Limit() / 2; bytes > most {
+		return sqlerr.New(sqlerr.ProgramLimitExceeded, "the values of one group or window frame need more than %d MiB", most>>20).
+			WithHint("Make the groups smaller, or start Skep with a larger --memory.")
+	}
 	if bytes > t.Budget.Limit()/16 {
 		return account.Resize(bytes)
 	}

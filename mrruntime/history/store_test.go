@@ -36,3 +36,27 @@ func TestTheHistoryIsBoundedAndSurvivesATornWrite(t *testing.T) {
 		}
 	}
 }
+
+func TestOldJobsLoseTheirDetailsFirst(t *testing.T) {
+	folder := t.TempDir()
+	add := func(from, to int) {
+		s := Open(folder, "sql")
+		defer s.Close()
+		for i := from; i < to; i++ {
+			s.Add(Job{Summary{ID: fmt.Sprint(i), Kind: "sql", State: Succeeded}, Detail{Attempts: []Attempt{{Log: "log"}}}})
+		}
+	}
+	add(0, segmentJobs)
+	details, _ := filepath.Glob(filepath.Join(folder, "brief", "*"+detailsExtension))
+	if err := os.Truncate(details[0], maxDetailBytes+1); err != nil {
+		t.Fatal(err)
+	}
+	add(segmentJobs, segmentJobs+1)
+	s := Open(folder, "sql")
+	defer s.Close()
+	for id, attempts := range map[int]int{0: 0, segmentJobs: 1} {
+		if found, err := s.Find(Query{ID: fmt.Sprint(id), Depth: Logs}); err != nil || len(found) != 1 || len(found[0].Detail.Attempts) != attempts {
+			t.Errorf("job %d: %v, %v", id, found, err)
+		}
+	}
+}

@@ -26,6 +26,8 @@ type lister struct {
 	fs      *dfs.FS
 	own     storage.Lister
 	remotes remotes
+	// most bounds a tree.
+	most int
 }
 
 // complete gives an entry of the DFS its locator and attributes.
@@ -100,8 +102,8 @@ func (l lister) walk(into tree, name string, top entry, filters []*regexp.Regexp
 	if other, taken := into[name]; taken && other.Path != top.Path && (!other.IsDir || !top.IsDir) {
 		return tool.Exit{Status: duplicateInput, Cause: fmt.Errorf("%s and %s would be copied to the same place", other.Path, top.Path)}
 	}
-	if into[name] = top; len(into) > storage.MaxFiles {
-		return invalid("more than %d files are listed, as far as %s", storage.MaxFiles, top.Path)
+	if into[name] = top; len(into) > l.most {
+		return invalid("more than %d files are listed, as far as %s", l.most, top.Path)
 	}
 	if !top.IsDir {
 		return nil

@@ -33,9 +33,13 @@ type Table struct {
 	Files          []string
 	// ZeroDates counts the dates such as 0000-00-00, which are NULL.
 	ZeroDates int64
+	// Uncomputed names the columns that are NULL where the dump leaves them for MySQL to compute.
+	Uncomputed []string
 
 	// isBits marks the BIT columns, whose numbers may be written as bytes.
 	isBits []bool
+	// defaults has each column's DEFAULT, or what generates it, or nil.
+	defaults []ast.ExprNode
 }
 
 func typeOf(field *mysqltypes.FieldType) types.Type {
@@ -133,9 +137,16 @@ func (w *tableWriter) insert(insert *ast.InsertStmt) error {
 			return fmt.Errorf("row %d has %d values for %d columns", n+1, len(row), width)
 		}
 		for c, out := range w.batch.Columns {
-			if i := out.Extend(1); places[c] < 0 {
+			value := w.defaults[c]
+			if places[c] >= 0 {
+				value = row[places[c]]
+			}
+			if i := out.Extend(1); value == nil {
 				out.SetNull(i)
-			} else if err := w.store(c, i, row[places[c]]); err != nil {
+			} else if places[c] < 0 && !isLiteral(value) {
+				out.SetNull(i)
+				w.noteUncomputed(w.Columns[c].Name)
+			} else if err := w.store(c, i, value); err != nil {
 				return fmt.Errorf("row %d, column %s: %w", n+1, w.Columns[c].Name, err)
 			}
 		}
@@ -191,6 +202,30 @@ func newTable(database string, create *ast.CreateTableStmt) *Table {
 	for _, column := range create.Cols {
 		table.Columns = append(table.Columns, files.Column{Name: strings.ToLower(column.Name.Name.O), Type: typeOf(column.Tp)})
 		table.isBits = append(table.isBits, column.Tp.GetType() == mysql.TypeBit)
+		table.defaults = append(table.defaults, defaultOf(column))
 	}
 	return table
+}
+
+func defaultOf(column *ast.ColumnDef) ast.ExprNode {
+	for _, option := range column.Options {
+		if option.Tp == ast.ColumnOptionDefaultValue || option.Tp == ast.ColumnOptionGenerated {
+			return option.Expr
+		}
+	}
+	return nil
+}
+
+func isLiteral(expression ast.ExprNode) bool {
+	if negation, ok := expression.(*ast.UnaryOperationExpr); ok && negation.Op == opcode.Minus {
+		expression = negation.V
+	}
+	_, ok := expression.(*literal.ValueExpr)
+	return ok
+}
+
+func (t *Table) noteUncomputed(column string) {
+	if !slices.Contains(t.Uncomputed, column) {
+		t.Uncomputed = append(t.Uncomputed, column)
+	}
 }

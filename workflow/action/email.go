@@ -3,6 +3,7 @@ package action
 import (
 	"context"
 	"errors"
+	"fmt"
 	"path"
 	"strings"
 
@@ -38,17 +39,20 @@ func runEmail(r *Runner, ctx context.Context, a *Action) error {
 		To: SplitList(a.Text("to")), CC: SplitList(a.Text("cc")), BCC: SplitList(a.Text("bcc")),
 		Subject: a.Text("subject"), Body: a.Text("body"), HTML: strings.HasPrefix(a.Text("content_type"), "text/html"),
 	}
-	room := int64(maxAttachedBytes)
+	attached := 0
 	for _, written := range SplitList(a.Text("attachment")) {
 		location, err := app.Locate(written, a.Folder)
 		if err != nil {
 			return err
 		}
-		data, err := app.Read(a.Source, location, room)
+		data, err := app.Read(a.Source, location, maxAttachedBytes)
 		if err != nil {
 			return err
 		}
-		mail.Attachments, room = append(mail.Attachments, alert.Attachment{Name: path.Base(location), Data: data}), room-int64(len(data))
+		if attached += len(data); attached > maxAttachedBytes {
+			return fmt.Errorf("the attachments take more than %d MiB", maxAttachedBytes>>20)
+		}
+		mail.Attachments = append(mail.Attachments, alert.Attachment{Name: path.Base(location), Data: data})
 	}
 	return r.Sender.Send(ctx, mail)
 }
