@@ -139,6 +139,7 @@ func groupOf(groups []int32, row int) int32 {
 
 // presence knows which groups have had a value. Until a NULL arrives that is every group that has had a row.
 type presence struct {
+	// The groups before settled all have one.
 	groups, settled int
 	seen            []bool
 }
@@ -151,7 +152,7 @@ func (p *presence) grow(groups int) {
 
 // note must see every batch that follows a Grow.
 func (p *presence) note(groups []int32, values *vector.Vector) {
-	if p.seen == nil && values.Nulls == nil {
+	if p.settled == p.groups || p.seen == nil && values.Nulls == nil {
 		p.settled = p.groups
 		return
 	}
@@ -162,6 +163,9 @@ func (p *presence) note(groups []int32, values *vector.Vector) {
 	}
 	for row := len(nulls); row < values.Len; row++ {
 		seen[groupOf(groups, row)] = 1
+	}
+	for p.settled < p.groups && p.seen[p.settled] {
+		p.settled++
 	}
 }
 
@@ -175,7 +179,7 @@ func (p *presence) track() {
 }
 
 func (p *presence) markNulls(first int, out *vector.Vector) {
-	if p.seen == nil && first+out.Len <= p.settled {
+	if first+out.Len <= p.settled {
 		return
 	}
 	for i := range out.Len {

@@ -37,7 +37,7 @@ func (c *collector) Update(groups []int32, args *vector.Batch) error {
 			*last = int32(len(c.previous))
 		}
 	}
-	c.all.Append(args)
+	c.all.Keep(args, nil)
 	return nil
 }
 

@@ -104,8 +104,15 @@ func (e *intExtreme) Update(groups []int32, args *vector.Batch) error {
 		}
 		return nil
 	}
+	if groups == nil {
+		if least, most := column.Bounds(); least <= most {
+			best[0] = max(best[0], least^flip, most^flip)
+		}
+		return nil
+	}
+	nulls := column.Nulls
 	for row, value := range column.Ints {
-		if group := groupOf(groups, row); !column.IsNull(row) {
+		if group := groups[row]; nulls == nil || !nulls[row] {
 			best[group] = max(best[group], value^flip)
 		}
 	}
@@ -122,71 +129,6 @@ func (e *intExtreme) State(first int, out []*vector.Vector) {
 }
 
 func (e *intExtreme) Final(first int, out *vector.Vector) error {
-	e.State(first, []*vector.Vector{out})
-	return nil
-}
-
-// extreme works on any type. Each group points into a pool of the rows that have been best by their last column. Row 0 of
-// the pool is NULLs, and the result is the first column.
-type extreme struct {
-	direction int
-	pool      *vector.Batch
-	best      []int32
-}
-
-func newExtreme(direction int, columns ...types.Type) *extreme {
-	e := &extreme{direction: direction, pool: &vector.Batch{Len: 1}}
-	for _, t := range columns {
-		e.pool.Columns = append(e.pool.Columns, vector.Of(t, types.NullValue))
-	}
-	return e
-}
-
-func (e *extreme) Grow(groups int)          { e.best = grow(e.best, groups) }
-func (e *extreme) Size() int64              { return e.pool.Size() + 4*int64(cap(e.best)) }
-func (e *extreme) StateTypes() []types.Type { return e.pool.Types() }
-
-func (e *extreme) Update(groups []int32, args *vector.Batch) error {
-	column, kept := args.Columns[len(args.Columns)-1], e.pool.Columns[len(args.Columns)-1]
-	flip := float64(e.direction)
-	for row := range args.Len {
-		best := &e.best[groupOf(groups, row)]
-		if column.Floats != nil && *best != 0 && flip*column.Floats[row] <= flip*kept.Floats[*best] {
-			continue
-		}
-		if !column.IsNull(row) && (*best == 0 || vector.Compare(column, row, kept, int(*best))*e.direction > 0) {
-			*best, e.pool.Len = int32(e.pool.Len), e.pool.Len+1
-			for c, pooled := range e.pool.Columns {
-				pooled.AppendRange(args.Columns[c], row, row+1)
-			}
-		}
-	}
-	if e.pool.Len > 2*len(e.best)+vector.BatchSize {
-		e.dropBeaten()
-	}
-	return nil
-}
-
-func (e *extreme) dropBeaten() {
-	kept := newExtreme(0, e.pool.Types()...).pool
-	kept.AppendRows(e.pool, e.best)
-	for group, best := range e.best {
-		e.best[group] = int32((group + 1) * vector.Bit(best != 0))
-	}
-	e.pool = kept
-}
-
-func (e *extreme) Merge(groups []int32, state *vector.Batch) error { return e.Update(groups, state) }
-
-func (e *extreme) State(first int, out []*vector.Vector) {
-	rows := e.best[first : first+out[0].Len]
-	for c, column := range out {
-		column.Reset(0)
-		column.AppendRows(e.pool.Columns[c], rows)
-	}
-}
-
-func (e *extreme) Final(first int, out *vector.Vector) error {
 	e.State(first, []*vector.Vector{out})
 	return nil
 }

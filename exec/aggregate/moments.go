@@ -2,7 +2,9 @@ package aggregate
 
 import (
 	"math"
+	"slices"
 	"strings"
+	"unsafe"
 
 	"skep/exec/function"
 	"skep/exec/vector"
@@ -12,14 +14,13 @@ import (
 
 // moments summarises pairs by Welford's method, which does not lose the spread of values that are far from zero.
 type moments struct {
-	n, meanY, meanX, yy, xx, xy float64
+	n, meanY, yy, meanX, xx, xy float64
 }
 
-func (m *moments) fields() [6]*float64 {
-	return [6]*float64{&m.n, &m.meanY, &m.meanX, &m.yy, &m.xx, &m.xy}
-}
+// fields views the struct as the columns of a state. A function of y alone needs only the first three.
+func (m *moments) fields() *[6]float64 { return (*[6]float64)(unsafe.Pointer(m)) }
 
-func (m *moments) merge(other moments) {
+func (m *moments) merge(other *moments) {
 	if other.n == 0 {
 		return
 	}
@@ -107,12 +108,15 @@ func statisticOf(id function.ID, names []string, args, summary, result string, c
 	return &Function{
 		ID: id, Names: names, Usage: names[0] + args, Summary: summary, MinArgs: count, MaxArgs: count, Types: numbersGiving(types.Double),
 		Example: "SELECT " + names[0] + args + " FROM (VALUES (1, 0), (3, 1), (5, 2), (7, 3)) t(y, x)", Result: result,
-		New: func([]function.Arg, types.Type) Accumulator { return &momentsByGroup{compute: compute} },
+		New: func([]function.Arg, types.Type) Accumulator {
+			return &momentsByGroup{compute: compute, width: 3 * count}
+		},
 	}
 }
 
 type momentsByGroup struct {
 	compute statistic
+	width   int
 	groups  []moments
 }
 
@@ -120,34 +124,44 @@ func (a *momentsByGroup) Grow(groups int) { a.groups = grow(a.groups, groups) }
 func (a *momentsByGroup) Size() int64     { return 48 * int64(cap(a.groups)) }
 
 func (a *momentsByGroup) StateTypes() []types.Type {
-	return []types.Type{types.Double, types.Double, types.Double, types.Double, types.Double, types.Double}
+	return slices.Repeat([]types.Type{types.Double}, a.width)
 }
 
+// Update is merge written out for one row, which makes it several times as fast.
 func (a *momentsByGroup) Update(groups []int32, args *vector.Batch) error {
-	y, x := args.Columns[0], args.Columns[len(args.Columns)-1]
-	for row := range args.Len {
-		if !y.IsNull(row) && !x.IsNull(row) {
-			a.groups[groupOf(groups, row)].merge(moments{n: 1, meanY: y.Floats[row], meanX: x.Floats[row]})
+	y, x, all := args.Columns[0], args.Columns[len(args.Columns)-1], a.groups
+	paired, hasNulls, xs := len(args.Columns) > 1, y.Nulls != nil || x.Nulls != nil, x.Floats
+	for row, value := range y.Floats {
+		if hasNulls && (y.IsNull(row) || x.IsNull(row)) {
+			continue
+		}
+		m := &all[groupOf(groups, row)]
+		dy, share := value-m.meanY, 1/(m.n+1)
+		weight := m.n * share
+		m.n, m.meanY, m.yy = m.n+1, m.meanY+dy*share, m.yy+dy*dy*weight
+		if paired {
+			dx := xs[row] - m.meanX
+			m.meanX, m.xx, m.xy = m.meanX+dx*share, m.xx+dx*dx*weight, m.xy+dx*dy*weight
 		}
 	}
 	return nil
 }
 
 func (a *momentsByGroup) Merge(groups []int32, state *vector.Batch) error {
+	var other moments
 	for row := range state.Len {
-		var other moments
-		for c, field := range other.fields() {
-			*field = state.Columns[c].Floats[row]
+		for c, column := range state.Columns {
+			other.fields()[c] = column.Floats[row]
 		}
-		a.groups[groupOf(groups, row)].merge(other)
+		a.groups[groupOf(groups, row)].merge(&other)
 	}
 	return nil
 }
 
 func (a *momentsByGroup) State(first int, out []*vector.Vector) {
-	for i := range out[0].Len {
-		for c, field := range a.groups[first+i].fields() {
-			out[c].Floats[i] = *field
+	for c, column := range out {
+		for i := range column.Floats {
+			column.Floats[i] = a.groups[first+i].fields()[c]
 		}
 	}
 }

@@ -3,6 +3,7 @@ package aggregate
 import (
 	"fmt"
 	"math"
+	"math/bits"
 
 	"skep/exec/function"
 	"skep/exec/vector"
@@ -187,10 +188,8 @@ func (s *exactSum) Update(groups []int32, args *vector.Batch) error {
 			done = addByGroup(s.lows, groups, values)
 		}
 	}
-	for row := done; row < column.Len; row++ {
-		if !column.IsNull(row) && !s.addWide(groupOf(groups, row), column.Wide(row)) {
-			return errSumOverflow
-		}
+	if done < column.Len && !s.addWide(groups, column, done) {
+		return errSumOverflow
 	}
 	return nil
 }
@@ -281,15 +280,30 @@ func (s *exactSum) total(group int) types.Int128 {
 	return types.Value{Int: s.lows[group], Excess: s.carries[group]}.Wide()
 }
 
-func (s *exactSum) addWide(group int32, value types.Int128) bool {
+// addWide adds the rows from first on, and reports false if a total passes 128 bits.
+//
+//go:noinline
+func (s *exactSum) addWide(groups []int32, column *vector.Vector, first int) bool {
 	if s.carries == nil {
 		s.carries = make([]int64, len(s.lows))
 	}
-	total := s.total(int(group))
-	next := total.Add(value)
-	parts := types.WideValue(next)
-	s.lows[group], s.carries[group] = parts.Int, parts.Excess
-	return (total.High^next.High)&(value.High^next.High) >= 0
+	lows, carries, highs, nulls := s.lows, s.carries[:len(s.lows)], column.Highs, column.Nulls
+	var overflow int64
+	for row := first; row < len(column.Ints); row++ {
+		if nulls != nil && nulls[row] {
+			continue
+		}
+		group, value := groupOf(groups, row), column.Ints[row]
+		high, totalHigh := value>>63, carries[group]+lows[group]>>63
+		if highs != nil {
+			high = highs[row]
+		}
+		low, carry := bits.Add64(uint64(lows[group]), uint64(value), 0)
+		nextHigh := totalHigh + high + int64(carry)
+		overflow |= (totalHigh ^ nextHigh) & (high ^ nextHigh)
+		lows[group], carries[group] = int64(low), nextHigh-int64(low)>>63
+	}
+	return overflow >= 0
 }
 
 func (s *exactSum) Merge(groups []int32, state *vector.Batch) error { return s.Update(groups, state) }
@@ -339,9 +353,18 @@ func (s *floatSum) StateTypes() []types.Type { return []types.Type{types.Double}
 func (s *floatSum) Update(groups []int32, args *vector.Batch) error {
 	column := args.Columns[0]
 	s.presence.note(groups, column)
+	totals, nulls := s.totals, column.Nulls
+	if groups == nil && nulls == nil {
+		total := totals[0]
+		for _, value := range column.Floats {
+			total += value
+		}
+		totals[0] = total
+		return nil
+	}
 	for row, value := range column.Floats {
-		if !column.IsNull(row) {
-			s.totals[groupOf(groups, row)] += value
+		if nulls == nil || !nulls[row] {
+			totals[groupOf(groups, row)] += value
 		}
 	}
 	return nil

@@ -126,6 +126,8 @@ func (p *pipeline) newOperator(spec plan.Operator, emit operator.Emit) (operator
 		return operator.NewAggregate(&p.task, spec.Aggregate, emit)
 	case spec.Sort != nil:
 		return operator.NewSort(&p.task, spec.Sort, emit), nil
+	case spec.Leaders != nil:
+		return operator.NewLeaders(&p.task, spec.Leaders, emit), nil
 	case spec.Sample != nil:
 		return operator.NewSample(&p.task, spec.Sample, emit), nil
 	case spec.Limit != nil:

@@ -108,10 +108,18 @@ func (p *prober) probe(in, keyColumns *vector.Batch) (err error) {
 		clear(p.matched)
 		clear(p.unknown)
 	}
-	if p.lookup.starts == nil {
+	switch {
+	case p.onlyAsksWhether() && p.isUnconditional() && p.marks == nil && !p.table.hasNullKey && p.table.Len > 0:
+		matched := vector.BoolBytes(p.matched)
+		for row, id := range p.ids {
+			matched[row] |= uint8(uint32(^id) >> 31)
+		}
+	case p.lookup.starts == nil:
 		p.pairUnique()
 		err = p.takePairs(in, true)
-	} else {
+	case p.onlyAsksWhether() || p.spec.Kind == plan.SilentJoin:
+		err = p.pairAsNeeded(in)
+	default:
 		err = p.pairAll(in)
 	}
 	if err != nil || p.passes != nil && !p.passes.last {
@@ -178,12 +186,52 @@ func (p *prober) findRanges(in *vector.Batch) ([]int32, error) {
 	return p.lookup.members, nil
 }
 
+func (p *prober) isUnconditional() bool { return p.residual == nil && p.test == nil }
+
+// pairAll lists the places of a batch of pairs before it reads their rows, so that those reads overlap too.
 func (p *prober) pairAll(in *vector.Batch) error {
+	members, err := p.findRanges(in)
+	for row := 0; err == nil && row < in.Len; {
+		p.probeRows, p.buildRows = vector.Resize(p.probeRows, vector.BatchSize+spreadAhead), vector.Resize(p.buildRows, vector.BatchSize+spreadAhead)
+		var n int
+		row, n = spreadRanges(p.probeRows, p.buildRows, p.ranges, row)
+		p.probeRows, p.buildRows = p.probeRows[:n], p.buildRows[:n]
+		vector.GatherSlice(p.buildRows, members, p.buildRows)
+		err = p.takePairs(in, false)
+	}
+	return err
+}
+
+// spreadAhead is how many pairs are written for each row without asking whether it has so many.
+const spreadAhead = 4
+
+// spreadRanges takes up to a batch of places off the ranges from row on, and gives the first row that has some left.
+//
+//go:noinline
+func spreadRanges(rows, places []int32, ranges [][2]int32, row int) (next, n int) {
+	for ; row < len(ranges); row++ {
+		from, own := ranges[row][0], int32(row)
+		count := min(int(ranges[row][1]-from), vector.BatchSize-n)
+		*(*[spreadAhead]int32)(rows[n:]) = [spreadAhead]int32{own, own, own, own}
+		*(*[spreadAhead]int32)(places[n:]) = [spreadAhead]int32{from, from + 1, from + 2, from + 3}
+		for i := spreadAhead; i < count; i++ {
+			rows[n+i], places[n+i] = own, from+int32(i)
+		}
+		if n += count; n == vector.BatchSize {
+			ranges[row][0] += int32(count)
+			break
+		}
+	}
+	return row, n
+}
+
+// pairAsNeeded leaves out the pairs that can tell nothing new.
+func (p *prober) pairAsNeeded(in *vector.Batch) error {
 	members, err := p.findRanges(in)
 	if err != nil {
 		return err
 	}
-	unconditional, whether, silent := p.residual == nil && p.test == nil, p.onlyAsksWhether(), p.spec.Kind == plan.SilentJoin
+	unconditional, whether, silent := p.isUnconditional(), p.onlyAsksWhether(), p.spec.Kind == plan.SilentJoin
 	probeRows, buildRows := vector.Resize(p.probeRows, vector.BatchSize), vector.Resize(p.buildRows, vector.BatchSize)
 	n := 0
 	for row, bounds := range p.ranges {

@@ -158,7 +158,7 @@ func (x *Index) Find(in *vector.Batch, ids []int32, s *Scratch) {
 	case x.general != nil:
 		x.general.look(in, ids, false, s)
 	case x.bitmap == nil:
-		x.hashed.find(x.pack(in, s), ids)
+		x.hashed.find(x.pack(in, s), ids, s)
 	case len(in.Columns) == 1 && in.Columns[0].Highs == nil:
 		findRanks(x.bitmap.Bits, x.ranks, in.Columns[0].Ints, x.fields[0].low, ids)
 		dropNulls(ids, in.Columns[0].Nulls)

@@ -124,14 +124,15 @@ func newWordTable(count int) wordTable {
 	return wordTable{slots: make([]wordSlot, size), shift: uint(64 - bits.TrailingZeros(uint(size)))}
 }
 
-// insert gives new words the ids from count up, and appends their rows to created. The table must have room.
+// insert gives new words the ids from count up, and lists their rows in the storage of created. The table must have room.
 //
 //go:noinline
 func (t *wordTable) insert(words []uint64, ids []int32, count int32, created []int32) []int32 {
 	slots, mask, shift := t.slots, uint64(len(t.slots)-1), t.shift&63
-	ids = ids[:len(words)]
-	t.warm(words)
-	for i, word := range words {
+	rest := t.tryFirstSlots(words, ids, vector.Resize(created, len(words)), 1)
+	created = rest[:0]
+	for _, row := range rest {
+		word := words[row]
 		at := scatter(word) >> shift
 		for slots[at].next != 0 && slots[at].word != word {
 			at = (at + 1) & mask
@@ -139,25 +140,42 @@ func (t *wordTable) insert(words []uint64, ids []int32, count int32, created []i
 		if slots[at].next == 0 {
 			count++
 			slots[at] = wordSlot{word: word, next: count}
-			created = append(created, int32(i))
+			created = append(created, row)
 		}
-		ids[i] = slots[at].next - 1
+		ids[row] = slots[at].next - 1
 	}
 	return created
 }
 
 //go:noinline
-func (t *wordTable) find(words []uint64, ids []int32) {
+func (t *wordTable) find(words []uint64, ids []int32, s *Scratch) {
 	slots, mask, shift := t.slots, uint64(len(t.slots)-1), t.shift&63
-	ids = ids[:len(words)]
-	t.warm(words)
-	for i, word := range words {
-		at := scatter(word) >> shift
+	s.pending = vector.Resize(s.pending, len(words))
+	for _, row := range t.tryFirstSlots(words, ids, s.pending, 0) {
+		word := words[row]
+		at := (scatter(word)>>shift + 1) & mask
 		for slots[at].word != word && slots[at].next != 0 {
 			at = (at + 1) & mask
 		}
-		ids[i] = slots[at].next - 1
+		ids[row] = slots[at].next - 1
 	}
+}
+
+// tryFirstSlots sets the ids of the words that are in their first slot. It lists the rows whose slot holds another word, and
+// if withEmpty is 1 those whose slot holds none. With no branch between them its reads overlap, where those of a search cannot.
+//
+//go:noinline
+func (t *wordTable) tryFirstSlots(words []uint64, ids, rest []int32, withEmpty int) []int32 {
+	slots, shift, n := t.slots, t.shift&63, 0
+	ids = ids[:len(words)]
+	t.warm(words)
+	for i, word := range words {
+		slot := &slots[scatter(word)>>shift]
+		empty := vector.Bit(slot.next == 0)
+		ids[i], rest[n] = slot.next-1, int32(i)
+		n += vector.Bit(slot.word != word)&^empty | empty&withEmpty
+	}
+	return rest[:n]
 }
 
 // cachedBytes is the size of table that is likely to be in the processor's own cache.

@@ -24,7 +24,6 @@ type sorter struct {
 	contenders []int32
 	// threshold has the words of the rows kept at the last trim, and words those of the batch in hand.
 	threshold, words []uint64
-	picked           *vector.Batch
 }
 
 // NewSort orders a task's rows.
@@ -40,7 +39,7 @@ func (s *sorter) Push(in *vector.Batch) error {
 		return ErrEnough
 	}
 	if s.buffer == nil {
-		s.buffer, s.picked = vector.NewBatch(in.Types()), vector.NewBatch(in.Types())
+		s.buffer = vector.NewBatch(in.Types())
 	}
 	// Columns grow by doubling, so on average half as much again is allocated.
 	if s.buffer.Len > 0 && !s.task.Fits(s.account, s.buffer.Size()*3/2+order.BytesPerRow*int64(s.buffer.Len)) {
@@ -49,10 +48,12 @@ func (s *sorter) Push(in *vector.Batch) error {
 		}
 	}
 	if s.trimmed {
-		s.picked.Gather(in, s.contendersIn(in))
-		in = s.picked
-	}
-	if in.Len > 0 {
+		contenders := s.contendersIn(in)
+		if len(contenders) == 0 {
+			return nil
+		}
+		s.buffer.Keep(in, contenders)
+	} else {
 		s.buffer.Keep(in, nil)
 	}
 	if all := s.buffer; s.spec.Limit != plan.NoLimit && int64(all.Len-256)/2 > s.spec.Limit {
@@ -91,6 +92,9 @@ func (s *sorter) contendersIn(in *vector.Batch) []int32 {
 	column, kept := in.Columns[key.Column], s.buffer.Columns[key.Column]
 	s.contenders = vector.Resize(s.contenders, in.Len)
 	n := 0
+	if !kept.IsNull(last) && order.AllFollow(column, key, kept, last) {
+		return nil
+	}
 	if s.words = order.Words(s.words, column, key); s.words != nil && s.threshold != nil {
 		for row, word := range s.words {
 			s.contenders[n] = int32(row)

@@ -3,8 +3,6 @@ package order
 
 import (
 	"cmp"
-	"encoding/binary"
-	"math"
 	"slices"
 
 	"skep/exec/keys"
@@ -42,6 +40,7 @@ func Rows(in *vector.Batch, by []plan.SortKey) []int32 {
 			s.in.Columns[key.Column] = cmp.Or(ranksOf(column), column)
 		}
 	}
+	s.packKeys(in.Len)
 	s.byKey(entries, 0)
 	rows := make([]int32, in.Len)
 	for i, e := range entries {
@@ -131,75 +130,6 @@ func (s *sorter) byWord(entries []entry, k, depth int) {
 		}
 		from = to
 	}
-}
-
-// A string's word has seven of its bytes, and then how many are left, up to eight.
-const stringWordBytes = 7
-
-func fillWords(entries []entry, column *vector.Vector, depth int, flip uint64) {
-	const sign = 1 << 63
-	switch column.Type.Layout() {
-	case types.LayoutInt:
-		values := column.Ints
-		if column.Highs != nil && depth == 0 {
-			values = column.Highs
-		}
-		if depth == 0 {
-			flip ^= sign
-		}
-		for i := range entries {
-			entries[i].word = uint64(values[entries[i].row]) ^ flip
-		}
-	case types.LayoutFloat:
-		for i := range entries {
-			value := column.Floats[entries[i].row] + 0 // adding zero turns -0 into 0
-			word := math.Float64bits(value)
-			word ^= uint64(int64(word)>>63) | sign
-			if math.IsNaN(value) {
-				word = math.MaxUint64
-			}
-			entries[i].word = word ^ flip
-		}
-	default:
-		for i := range entries {
-			rest := column.Bytes(int(entries[i].row))[depth*stringWordBytes:]
-			word := uint64(len(rest))
-			if len(rest) > stringWordBytes {
-				word = binary.BigEndian.Uint64(rest)&^0xFF | (stringWordBytes + 1)
-			} else {
-				for at, c := range rest {
-					word |= uint64(c) << ((56 - 8*at) & 63)
-				}
-			}
-			entries[i].word = word ^ flip
-		}
-	}
-}
-
-// Words gives each row a number, in out's storage. Of two rows whose numbers differ, that with the lower comes first.
-// It gives nil for the values that have none: nested ones, and those beyond 64 bits.
-func Words(out []uint64, column *vector.Vector, key plan.SortKey) []uint64 {
-	if column.Highs != nil || column.Type.Layout() > types.LayoutBytes {
-		return nil
-	}
-	var entries [256]entry
-	out = vector.Resize(out, column.Len)
-	for from := 0; from < column.Len; from += len(entries) {
-		part := entries[:min(len(entries), column.Len-from)]
-		for i := range part {
-			part[i].row = int32(from + i)
-		}
-		fillWords(part, column, 0, -uint64(vector.Bit(key.Descending)))
-		for i, e := range part {
-			out[from+i] = e.word
-		}
-	}
-	for i, null := range column.Nulls {
-		if null {
-			out[i] = uint64(vector.Bit(key.NullsFirst) - 1)
-		}
-	}
-	return out
 }
 
 // CountBelow counts the words of a sorted list that are less than one. It does not branch.

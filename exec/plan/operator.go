@@ -18,6 +18,14 @@ type Operator struct {
 	Generate  *Generate  `cbor:"8,keyasint,omitempty"`
 	Transform *Transform `cbor:"9,keyasint,omitempty"`
 	Sample    *Sample    `cbor:"10,keyasint,omitempty"`
+	Leaders   *Leaders   `cbor:"11,keyasint,omitempty"`
+}
+
+// Leaders passes every row that fewer than Count rows of its partition precede by one key, and may pass others.
+type Leaders struct {
+	Partition []Column
+	By        SortKey
+	Count     int
 }
 
 // Sample passes about one row in Every.

@@ -21,7 +21,16 @@ func aggregateInOnePass(call plan.AggregateCall, args *vector.Batch, frames []sp
 		extremes(args.Columns[0], 2*vector.Bit(call.Func == aggregate.Max)-1, frames, out)
 		return true
 	}
-	return call.Func == aggregate.Sum && sums(args, frames, out)
+	if call.Func != aggregate.Sum || !floatSums(args.Columns[0], frames, out) && !sums(args, frames, out) {
+		return false
+	}
+	counts := countsBefore(args)
+	for row, frame := range frames {
+		if counts[frame.to] == counts[frame.from] {
+			out.SetNull(row)
+		}
+	}
+	return true
 }
 
 func differences(out, before []int64, frames []span) {
@@ -56,11 +65,42 @@ func sums(args *vector.Batch, frames []span, out *vector.Vector) bool {
 	}
 	out.Reset(len(frames))
 	differences(out.Ints, before, frames)
-	counts := countsBefore(args)
-	for row, frame := range frames {
-		if counts[frame.to] == counts[frame.from] {
-			out.SetNull(row)
+	return true
+}
+
+// floatSums never subtracts, since a large value that has left the frame would spoil the total. A frame is the rows before a
+// pivot, whose totals were taken backwards, and a running total of the rest. It reports false if frames step back.
+func floatSums(values *vector.Vector, frames []span, out *vector.Vector) bool {
+	if !values.Type.IsFloating() {
+		return false
+	}
+	at := func(row int32) float64 {
+		if values.IsNull(int(row)) {
+			return 0
 		}
+		return values.Floats[row]
+	}
+	out.Reset(len(frames))
+	toPivot := make([]float64, values.Len+1)
+	var covered span
+	var pivot int32
+	var running float64
+	for row, frame := range frames {
+		switch {
+		case frame.from < covered.from || frame.to < covered.to:
+			return false
+		case frame.from >= covered.to:
+			pivot, covered.to, running, toPivot[frame.from] = frame.from, frame.from, 0, 0
+		case frame.from > pivot:
+			pivot, running, toPivot[covered.to] = covered.to, 0, 0
+			for i := pivot - 1; i >= frame.from; i-- {
+				toPivot[i] = at(i) + toPivot[i+1]
+			}
+		}
+		for i := covered.to; i < frame.to; i++ {
+			running += at(i)
+		}
+		covered, out.Floats[row] = frame, toPivot[frame.from]+running
 	}
 	return true
 }

@@ -99,9 +99,8 @@ func (w *windower) markChanges(in *vector.Batch, key plan.Column) {
 			return
 		}
 	}
-	coded := column.Dict != nil && column.Nulls == nil
 	for row := 1; row < len(starts); row++ {
-		if coded && column.Codes[row-1] == column.Codes[row] {
+		if column.Dict != nil && column.Codes[row-1] == column.Codes[row] && column.IsNull(row-1) == column.IsNull(row) {
 			continue
 		}
 		starts[row] = starts[row] || vector.Compare(column, row-1, column, row) != 0

@@ -31,7 +31,8 @@ const (
 	Aggregate
 	// Combine is an Aggregate whose Columns are states, and which may give a group several times. Only stages are cut from it.
 	Combine
-	// Window adds a column for each of Calls, over partitions by Keys in Order.
+	// Window adds a column for each of Calls, over partitions by Keys in Order. It may drop the rows whose rank is past a
+	// Bounds.Count that is not zero.
 	Window
 	// Generate adds the Columns that Func makes of Exprs. With the Kind Left, it keeps rows that give none.
 	Generate

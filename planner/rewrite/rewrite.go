@@ -19,7 +19,7 @@ func PushConditions(q *logical.Query) {
 func Simplify(q *logical.Query) {
 	PruneColumns(q)
 	dropSharedRepeats(q)
-	for _, rule := range []func(*logical.Query, *logical.Node) *logical.Node{pruneFiles, joinWindowTotals, countRows, filterCases, splitDistinct} {
+	for _, rule := range []func(*logical.Query, *logical.Node) *logical.Node{pruneFiles, joinWindowTotals, limitRanks, countRows, filterCases, splitDistinct} {
 		q.Apply(func(n *logical.Node) *logical.Node {
 			return bottomUp(n, func(n *logical.Node) *logical.Node { return rule(q, n) })
 		})

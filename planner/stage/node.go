@@ -161,21 +161,6 @@ func (b *builder) placeCalls(n *logical.Node, layout []plan.Column) []plan.Windo
 	return n.MapExprs(func(e *plan.Expr) *plan.Expr { return e.Renumber(place) }).Calls
 }
 
-func (b *builder) window(n *logical.Node, needed logical.Set, hints []hint) *fragment {
-	var f *fragment
-	if len(n.Keys) == 0 {
-		f = b.gather(b.totalOrder(n, needed, hints))
-	} else {
-		f = b.inGroups(b.input(n, needed, hints), n)
-	}
-	spec := &plan.Window{Partition: placeColumns(f.layout, n.Keys), Order: placeOrder(f.layout, n.Order), Calls: b.placeCalls(n, f.layout)}
-	f.add(plan.Operator{Window: spec}, func() string {
-		return fmt.Sprintf("Window %s by [%s] in order [%s]", b.showCalls(n.Calls), b.names(n.Keys), b.showOrder(n.Order))
-	})
-	f.layout = slices.Concat(f.layout, n.Columns)
-	return f
-}
-
 // branch cuts one input of a union, with the union's columns.
 func (b *builder) branch(n *logical.Node, i int, hints []hint) *fragment {
 	var renamed []hint

@@ -113,8 +113,7 @@ func (d *Decoder) fillCoded(chunk *column.Chunk, dictionary *vector.Vector, code
 		return err
 	}
 	if dictionary.Type.Layout() == types.LayoutBytes && dictionary.Nulls == nil {
-		chunk.Dict, chunk.MaxCode = ownCopy(dictionary).Lasting(), uint32(dictionary.Len-1)
-		d.packCodes(chunk, codes, nil)
+		d.fillText(chunk, dictionary, codes)
 		return nil
 	}
 	least, span, ok := integerRange(dictionary)
@@ -137,6 +136,18 @@ func (d *Decoder) fillCoded(chunk *column.Chunk, dictionary *vector.Vector, code
 		d.packCodes(chunk, codes, d.offsets)
 	}
 	return nil
+}
+
+// fillText shares the dictionary of a chunk that is kept, if it is so small that other chunks are likely to have the same.
+func (d *Decoder) fillText(chunk *column.Chunk, dictionary *vector.Vector, codes []int32) {
+	const rowsPerString = 8
+	var renumbered []int32
+	if chunk.MaxCode = uint32(dictionary.Len - 1); d.keep && dictionary.Len <= min(vector.BatchSize, len(codes)/rowsPerString) {
+		chunk.Dict, renumbered = column.Share(dictionary)
+	} else {
+		chunk.Dict = ownCopy(dictionary).Lasting()
+	}
+	d.packCodes(chunk, codes, renumbered)
 }
 
 func ownCopy(v *vector.Vector) *vector.Vector {

@@ -15,8 +15,7 @@ func (d *Decoder) Pack(values *vector.Vector) *column.Chunk {
 		chunk.Base, chunk.MaxCode = least, span
 		d.packIntegers(chunk, bare.Ints)
 	} else if dictionary, codes, ok := findDictionary(&bare); ok {
-		chunk.Dict, chunk.MaxCode = ownCopy(dictionary), uint32(dictionary.Len-1)
-		d.packCodes(chunk, codes, nil)
+		d.fillText(chunk, dictionary, codes)
 	} else {
 		chunk.Flat = ownCopy(values)
 		chunk.Nulls = chunk.Flat.Nulls
