@@ -36,6 +36,30 @@ func TestShortCutsChangeNoRows(t *testing.T) {
 		{"SELECT n FROM t WHERE k IN (5, 77, 999) OR g NOT IN ('g1', 'g2', 'g3')", "SELECT n FROM t WHERE k = 5 OR k = 77 OR k = 999 OR g = 'g0' OR g = 'g4'", ""},
 		{"SELECT n FROM t ORDER BY g DESC, d::float8 LIMIT 5", "SELECT n FROM t WHERE g IS NULL AND n <= 65", ""},
 		{"SELECT upper('aé{`z' || n), lower('@AZ[ and more') FROM t WHERE n = 1", "SELECT 'AÉ{`Z1', '@az[ and more'", ""},
+		{"SELECT n FROM t WHERE k IS NOT NULL ORDER BY d::float8 DESC LIMIT 2", "VALUES (30000), (29999)", ""},
+		{"SELECT n FROM t ORDER BY n * 7919 % 30011, n LIMIT 300", "SELECT n FROM (SELECT n FROM t ORDER BY n * 7919 % 30011, n OFFSET 0) s LIMIT 300", ""},
+		{
+			"SELECT n, r FROM (SELECT n, row_number() OVER (PARTITION BY k ORDER BY day DESC, n) r FROM t) w WHERE r = 1",
+			"SELECT n, r FROM (SELECT n, row_number() OVER (PARTITION BY k ORDER BY day DESC, n) r FROM t) w WHERE r + 0 = 1", "Keep the first 1 ",
+		},
+		{
+			"SELECT n, r FROM (SELECT n, rank() OVER (PARTITION BY g ORDER BY k NULLS LAST) r FROM t) w WHERE r < 40",
+			"SELECT n, r FROM (SELECT n, rank() OVER (PARTITION BY g ORDER BY k NULLS LAST) r FROM t) w WHERE r + 0 < 40", "Keep the first 39 ",
+		},
+		{
+			"SELECT n, r FROM (SELECT n, row_number() OVER (ORDER BY wide DESC) r FROM t) w WHERE r <= 2",
+			"VALUES (30000, 1), (29999, 2)", "Keep the first 2 ",
+		},
+		{"SELECT n, c FROM (SELECT n, rank() OVER (ORDER BY n) r, count(*) OVER (ORDER BY n ROWS UNBOUNDED PRECEDING) + lead(n) OVER (ORDER BY n) c FROM t) w WHERE r = 1", "VALUES (1, 3)", ""},
+		{
+			"SELECT n, sum(k::float8) OVER (PARTITION BY g ORDER BY n ROWS BETWEEN 9 PRECEDING AND 2 PRECEDING), sum(k::float8) OVER (ORDER BY day RANGE INTERVAL '1 day' PRECEDING) FROM t",
+			"SELECT n, sum(k) OVER (PARTITION BY g ORDER BY n ROWS BETWEEN 9 PRECEDING AND 2 PRECEDING)::float8, sum(k) OVER (ORDER BY day RANGE INTERVAL '1 day' PRECEDING)::float8 FROM t", "",
+		},
+		{"SELECT sum(x) OVER (ORDER BY i ROWS 1 PRECEDING) FROM (VALUES (1, 1e300::float8), (2, 1), (3, 2), (4, 4)) v(i, x)", "VALUES (1e300::float8), (1e300), (3), (6)", ""},
+		{
+			"SELECT k, max_by(g, wide), min(wide), max(d::float8), min(g) FROM t GROUP BY k",
+			"SELECT k, (array_agg(g ORDER BY n DESC))[1], (array_agg(wide ORDER BY n))[1], max(d)::float8, (array_agg(g ORDER BY g))[1] FROM t GROUP BY k", "",
+		},
 	} {
 		got, want := must(s.try(c.query)), must(s.try(c.twin))
 		if slices.Sort(got); !slices.Equal(got, slices.Sorted(slices.Values(want))) {
@@ -43,6 +67,35 @@ func TestShortCutsChangeNoRows(t *testing.T) {
 		}
 		if plan := s.run("EXPLAIN " + c.query); !strings.Contains(plan, c.plan) {
 			t.Errorf("%s has the plan\n%s", c.query, plan)
+		}
+	}
+}
+
+func TestCombiningBeforeJoinsChangesNoRows(t *testing.T) {
+	e := newEngine(t)
+	s, plain := connect(t, e, auth.Administrator, nil), connect(t, e, auth.Administrator, map[string]string{"plan_rewrites": "off"})
+	// Customer 0 is unknown, and has sales with no quantity. Customers up to 20 are listed twice.
+	s.run(`CREATE TABLE sales AS SELECT nullif(n % 200, 7) AS customer, n % 3 AS shop, sign(n % 200)::int * (1 + n % 5) AS quantity, nullif(n % 97, 3) AS amount
+		FROM generate_series(1, 120000) g(n);
+		CREATE TABLE customers AS SELECT 1 + n % 199 AS id, 'c' || nullif(n % 150, 9) AS name, n % 4 AS region FROM generate_series(0, 218) g(n);
+		CREATE TABLE regions AS SELECT n AS id, 'r' || n AS title FROM generate_series(1, 3) g(n)`)
+	for query, early := range map[string]bool{
+		"SELECT name, shop, sum(amount), count(*), min(amount), avg(amount) FROM sales JOIN customers ON customer = id GROUP BY 1, 2":                true,
+		"SELECT name, sum(amount / quantity) FROM sales JOIN customers ON customer = id GROUP BY 1":                                                  true,
+		"SELECT upper(name), count(amount) FILTER (WHERE shop = 1) FROM sales LEFT JOIN customers ON customer = id AND region > 0 GROUP BY 1":        true,
+		"SELECT title, name, max(amount) FROM sales JOIN customers c ON customer = c.id JOIN regions r ON region = r.id GROUP BY 1, 2":               true,
+		"SELECT name, sum(twice) FROM (SELECT name, 2 * amount AS twice FROM sales JOIN customers ON customer = id AND shop <> region) s GROUP BY 1": true,
+		"SELECT name, sum(amount * region) FROM sales JOIN customers ON customer = id GROUP BY 1":                                                    false,
+		"SELECT name, count(*) FROM sales FULL JOIN customers ON customer = id GROUP BY 1":                                                           false,
+		"SELECT name, median(amount) FROM sales JOIN customers ON customer = id GROUP BY 1":                                                          false,
+	} {
+		got, want := must(s.try(query)), must(plain.try(query))
+		if slices.Sort(got); !slices.Equal(got, slices.Sorted(slices.Values(want))) {
+			t.Errorf("%s gives %d rows that differ from the plain plan's %d", query, len(got), len(want))
+		}
+		plan := s.run("EXPLAIN " + query)
+		if _, after, _ := strings.Cut(plan, "Partial aggregate"); strings.Contains(after, "Hash join") != early {
+			t.Errorf("%s has the plan\n%s", query, plan)
 		}
 	}
 }

@@ -58,6 +58,8 @@ type Function struct {
 	MinArgs, MaxArgs int
 	// WithinGroup functions take f(p) WITHIN GROUP (ORDER BY x) as f(x, p, descending).
 	WithinGroup bool
+	// SeesOrder functions give a result that depends on the order of their rows.
+	SeesOrder bool
 	// Types gives the types to which the arguments are cast, and the result's.
 	Types func(args []function.Arg, d *dialect.Features) ([]types.Type, types.Type, error)
 	New   func(args []function.Arg, result types.Type) Accumulator

@@ -11,12 +11,16 @@ import (
 // NewCall makes the state of a call, with its DISTINCT and FILTER. Update takes the values of Inputs.
 func NewCall(call plan.AggregateCall) Accumulator {
 	inner := New(call.Func, plan.Describe(call.Args), call.Type)
+	if call.Order != nil {
+		inner.(*collector).sortBy(call.Order)
+	}
 	if call.Distinct = call.Distinct || byID[call.Func].distinct; !call.Distinct && call.Filter == nil {
 		return inner
 	}
 	picky := &selective{Accumulator: inner, filtered: call.Filter != nil, picked: vector.NewBatch(plan.TypesOf(call.Args))}
 	if call.Distinct {
-		picky.seen = keys.NewGrouper(append(plan.TypesOf(call.Args), types.Int))
+		picky.compared = len(call.Args) - len(call.Order)
+		picky.seen = keys.NewGrouper(append(plan.TypesOf(call.Args[:picky.compared]), types.Int))
 		picky.groupColumn = vector.New(types.Int)
 	}
 	if combiner, ok := inner.(Combiner); ok && !call.Distinct {
@@ -77,7 +81,9 @@ func ExpectEmptyGroups(a Accumulator) {
 // selective passes on only the rows that satisfy a filter, or that are new to their group.
 type selective struct {
 	Accumulator
-	filtered          bool
+	filtered bool
+	// compared counts the arguments that must differ, which sort keys need not.
+	compared          int
 	seen              *keys.Grouper
 	groupColumn       *vector.Vector
 	picked            *vector.Batch
@@ -127,7 +133,7 @@ func (s *selective) keepNew(rows, groups []int32, args *vector.Batch) []int32 {
 	}
 	s.ids, s.rows = vector.Resize(s.ids, len(rows)), vector.Resize(s.rows, len(rows))
 	known := s.seen.Len()
-	s.seen.Assign(&vector.Batch{Len: len(rows), Columns: append(s.picked.Columns[:len(s.picked.Columns):len(s.picked.Columns)], s.groupColumn)}, s.ids)
+	s.seen.Assign(&vector.Batch{Len: len(rows), Columns: append(s.picked.Columns[:s.compared:s.compared], s.groupColumn)}, s.ids)
 	var taken [vector.BatchSize]bool
 	n := 0
 	for i, id := range s.ids {

@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"skep/exec/function"
+	"skep/exec/order"
+	"skep/exec/plan"
 	"skep/exec/vector"
 	"skep/sql/dialect"
 	"skep/sql/types"
@@ -24,6 +26,15 @@ type collector struct {
 func collecting(finish finisher, keepsNulls bool) func([]function.Arg, types.Type) Accumulator {
 	return func(args []function.Arg, _ types.Type) Accumulator {
 		return &collector{finish: finish, keepsNulls: keepsNulls, all: vector.NewBatch(typesOf(args))}
+	}
+}
+
+// sortBy has each group's rows sorted by the last of their columns, which the finisher then does not see.
+func (c *collector) sortBy(keys []plan.SortKey) {
+	finish := c.finish
+	c.finish = func(all *vector.Batch, rows []int32, out *vector.Vector, i int) error {
+		slices.SortStableFunc(rows, func(a, b int32) int { return order.CompareRows(keys, all, int(a), all, int(b)) })
+		return finish(&vector.Batch{Len: all.Len, Columns: all.Columns[:keys[0].Column]}, rows, out, i)
 	}
 }
 
@@ -103,18 +114,18 @@ func arrayType(args []function.Arg, _ *dialect.Features) ([]types.Type, types.Ty
 func init() {
 	const rows = " FROM (VALUES (2, 'b'), (NULL, 'c'), (1, 'a'), (2, 'd')) t(x, s)"
 	declare(&Function{
-		ID: "collect_list", Usage: "collect_list(x)", Summary: "An array of the values that are not NULL.",
+		ID: "collect_list", SeesOrder: true, Usage: "collect_list(x)", Summary: "An array of the values that are not NULL.",
 		Example: "SELECT collect_list(x)" + rows, Result: "[2,1,2]", MinArgs: 1, MaxArgs: 1, Types: arrayType, New: collecting(toArray, false),
 	}, &Function{
-		ID: "collect_set", Usage: "collect_set(x)", Summary: "collect_list without repeats.",
+		ID: "collect_set", SeesOrder: true, Usage: "collect_set(x)", Summary: "collect_list without repeats.",
 		Example: "SELECT collect_set(x)" + rows, Result: "[2,1]", MinArgs: 1, MaxArgs: 1, Types: arrayType, New: collecting(toArray, false),
 		distinct: true,
 	}, &Function{
-		ID: "array_agg", Usage: "array_agg(x [ORDER BY ...])", Summary: "An array of all the values; NULL if there are no rows.",
+		ID: "array_agg", SeesOrder: true, Usage: "array_agg(x [ORDER BY ...])", Summary: "An array of all the values; NULL if there are no rows.",
 		Example: "SELECT array_agg(x ORDER BY s)" + rows, Result: "[1,2,null,2]", MinArgs: 1, MaxArgs: 1, Types: arrayType,
 		New: collecting(nullIfEmpty(toArray), true),
 	}, &Function{
-		ID: "string_agg", Names: []string{"string_agg", "listagg"}, Usage: "string_agg(s[, separator] [ORDER BY ...])", Summary: "The strings, joined.",
+		ID: "string_agg", SeesOrder: true, Names: []string{"string_agg", "listagg"}, Usage: "string_agg(s[, separator] [ORDER BY ...])", Summary: "The strings, joined.",
 		Example: "SELECT string_agg(s, '-' ORDER BY s)" + rows, Result: "a-b-c-d", MinArgs: 1, MaxArgs: 2, New: collecting(nullIfEmpty(joinText), false),
 		Types: func(args []function.Arg, _ *dialect.Features) ([]types.Type, types.Type, error) {
 			return slices.Repeat([]types.Type{types.String}, len(args)), types.String, nil

@@ -41,3 +41,21 @@ func TestRowsAgreesWithAStableSortByComparison(t *testing.T) {
 		}
 	}
 }
+
+func TestRoughWordsNeverContradictTheOrder(t *testing.T) {
+	for seed, columnType := range slices.Concat(sample.FlatTypes, sample.NestedTypes) {
+		source := sample.New(uint64(seed))
+		source.NullShare = 0.05
+		// One value to a vector, so that wide numbers come in both of their forms.
+		for range 2000 {
+			a, b := vector.Of(columnType, source.Value(columnType)), vector.Of(columnType, source.Value(columnType))
+			key := plan.SortKey{Descending: source.IntN(2) == 0, NullsFirst: source.IntN(2) == 0}
+			if RoughWords(nil, a, key)[0] < RoughWords(nil, b, key)[0] && Compare(key, a, 0, b, 0) >= 0 {
+				t.Fatalf("%v has a lower word than %v by %+v", a.Value(0), b.Value(0), key)
+			}
+			if !b.IsNull(0) && AllFollow(a, key, b, 0) && Compare(key, a, 0, b, 0) <= 0 {
+				t.Fatalf("%v does not follow %v by %+v", a.Value(0), b.Value(0), key)
+			}
+		}
+	}
+}

@@ -114,6 +114,8 @@ type AggregateCall struct {
 	Distinct bool        `cbor:"4,keyasint,omitempty"`
 	// Filter picks the rows that count.
 	Filter *Expr `cbor:"5,keyasint,omitempty"`
+	// Order is set if the call wants its rows in another order than they come in. Its keys are the last of Args.
+	Order []SortKey `cbor:"6,keyasint,omitempty"`
 }
 
 // SortKey is one column of an order.

@@ -103,17 +103,21 @@ func (k *block) aggregate(call *ast.Call, declared *aggregate.Function) *plan.Ex
 			order = inner.sortKeys(call.OrderBy, inner.expr)
 		}
 	})
-	if order != nil {
-		if k.grouping.order != nil && !slices.Equal(k.grouping.order, order) {
-			unsupported(call, "aggregates with different ORDER BY clauses in one query")
-		}
+	if k.grouping.order == nil {
 		k.grouping.order = order
+	} else if declared.SeesOrder && !slices.Equal(k.grouping.order, order) {
+		return k.addAggregate(call, declared, bound, order...)
 	}
 	return k.addAggregate(call, declared, bound)
 }
 
-func (k *block) addAggregate(at placed, declared *aggregate.Function, call plan.AggregateCall) *plan.Expr {
+// addAggregate takes the call's own order, if that is not the one in which the block's rows are grouped.
+func (k *block) addAggregate(at placed, declared *aggregate.Function, call plan.AggregateCall, order ...plan.SortKey) *plan.Expr {
 	return k.resolveAggregate(at, declared, call, func(call plan.AggregateCall) *plan.Expr {
+		for _, key := range order {
+			call.Args, key.Column = append(call.Args, k.q.Ref(key.Column)), plan.Column(len(call.Args))
+			call.Order = append(call.Order, key)
+		}
 		g := k.grouping
 		index := slices.IndexFunc(g.calls, func(other plan.WindowCall) bool { return sameCall(call, other.AggregateCall) })
 		if index < 0 {
@@ -125,7 +129,7 @@ func (k *block) addAggregate(at placed, declared *aggregate.Function, call plan.
 }
 
 func sameCall(a, b plan.AggregateCall) bool {
-	return a.Func == b.Func && a.Distinct == b.Distinct && a.Type.Equal(b.Type) && len(a.Args) == len(b.Args) &&
+	return a.Func == b.Func && a.Distinct == b.Distinct && a.Type.Equal(b.Type) && len(a.Args) == len(b.Args) && slices.Equal(a.Order, b.Order) &&
 		slices.EqualFunc(aggregate.Inputs(a), aggregate.Inputs(b), func(x, y *plan.Expr) bool { return x.Equal(y) && !x.IsVolatile() })
 }
 
