@@ -22,6 +22,9 @@ type Chunk struct {
 	// Dict is never reused or changed, even when the chunk's other buffers are: batches may keep it.
 	Dict *vector.Vector
 
+	// Entries, if set, has the values that Codes32 index. Only a chunk that is neither cached nor filtered has this form.
+	Entries *vector.Vector
+
 	// Flat holds all the rows of a chunk that is not packed. It has no dictionary, and its strings lie in row order.
 	Flat *vector.Vector
 

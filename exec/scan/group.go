@@ -14,10 +14,13 @@ type group struct {
 	chunks []*column.Chunk
 	// vectors has a place for some rows of each column.
 	vectors *vector.Batch
+	codes   []int32
+	// fewRows is set once the filters have dropped most of the rows.
+	fewRows bool
 }
 
 func (g *group) reset(rows int, load func(column int) (*column.Chunk, error)) {
-	g.rows, g.load = rows, load
+	g.rows, g.load, g.fewRows = rows, load, false
 	clear(g.chunks)
 }
 
@@ -45,6 +48,10 @@ func (g *group) fetch(column int, rows []int32) error {
 	case chunk.Flat != nil:
 		out.Gather(chunk.Flat, rows)
 		return nil
+	case chunk.Entries != nil:
+		g.codes = vector.Resize(g.codes, len(rows))
+		unpack(g.codes, chunk, 0, rows, contiguous)
+		out.Gather(chunk.Entries, g.codes)
 	case chunk.Dict != nil:
 		unpack(out.ResetCodes(len(rows), chunk.Dict), chunk, 0, rows, contiguous)
 	default:

@@ -40,7 +40,7 @@ func maskedRowsGeneric(out []int32, mask []uint64) int {
 // maskBitmapGeneric clears the bit of each code for which bit code+offset of bitmap is not set. The sum wraps.
 //
 //go:noinline
-func maskBitmapGeneric[T code](mask []uint64, codes []T, offset uint32, bitmap []uint64) {
+func maskBitmapGeneric[T code | int64](mask []uint64, codes []T, offset uint32, bitmap []uint64) {
 	for i, value := range codes {
 		if bit := uint32(value) + offset; int(bit/64) >= len(bitmap) || bitmap[bit/64]>>(bit%64)&1 == 0 {
 			mask[i/64] &^= 1 << (i % 64)

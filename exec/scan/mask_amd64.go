@@ -51,7 +51,7 @@ var hasFastMasks = cpu.X86.HasAVX2
 //go:noescape
 func maskBitmapAVX2(mask *uint64, codes unsafe.Pointer, words int, offset, lastBit uint32, bitmap *uint64, codeBytes int)
 
-func maskBitmap[T code](mask []uint64, codes []T, offset uint32, bitmap []uint64) {
+func maskBitmap[T code | int64](mask []uint64, codes []T, offset uint32, bitmap []uint64) {
 	if words := len(codes) / 64; cpu.X86.HasAVX2 && words > 0 {
 		maskBitmapAVX2(&mask[:words][0], unsafe.Pointer(&codes[0]), words, offset, uint32(64*len(bitmap)-1), &bitmap[0], int(unsafe.Sizeof(codes[0])))
 		mask, codes = mask[words:], codes[words*64:]

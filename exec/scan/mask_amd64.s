@@ -118,10 +118,19 @@ loop:
 	VZEROUPPER
 	RET
 
+// Each of these puts the lower 32 bits of eight codes in Y2.
+#define EIGHT_BYTES(at) VPMOVZXBD at(SI), Y2
+#define EIGHT_SHORTS(at) VPMOVZXWD at(SI), Y2
+#define EIGHT_LONGS(at) VMOVDQU at(SI), Y2
+#define EIGHT_QUADS(at) \
+	VMOVDQU at(SI), Y2;                \
+	VSHUFPS $0x88, (32+at)(SI), Y2, Y2; \
+	VPERMQ  $0xd8, Y2, Y2
+
 // Looks up eight codes and shifts their bits into the top of AX. Y0 holds the offset, Y1 the bitmap's last bit, Y6 31s.
 // The gather leaves out the lanes that are beyond the bitmap.
 #define IN_BITMAP(LOAD, at) \
-	LOAD       at(SI), Y2;            \
+	LOAD(at);                         \
 	VPADDD     Y0, Y2, Y2;            \
 	VPMINUD    Y1, Y2, Y3;            \
 	VPCMPEQD   Y2, Y3, Y3;            \
@@ -172,9 +181,12 @@ TEXT ·maskBitmapAVX2(SB), NOSPLIT, $0-48
 	CMPQ         DX, $2
 	JLT          bytes
 	JEQ          shorts
-	BITMAP_LOOP(longs, nextLongs, VMOVDQU, 32)
-	BITMAP_LOOP(shorts, nextShorts, VPMOVZXWD, 16)
-	BITMAP_LOOP(bytes, nextBytes, VPMOVZXBD, 8)
+	CMPQ         DX, $4
+	JEQ          longs
+	BITMAP_LOOP(quads, nextQuads, EIGHT_QUADS, 64)
+	BITMAP_LOOP(longs, nextLongs, EIGHT_LONGS, 32)
+	BITMAP_LOOP(shorts, nextShorts, EIGHT_SHORTS, 16)
+	BITMAP_LOOP(bytes, nextBytes, EIGHT_BYTES, 8)
 
 #define WIDEN(LOAD, ADD, step) \
 	LOAD    (SI), Y1;     \

@@ -11,7 +11,7 @@ func maskedRows(out []int32, mask []uint64) int { return maskedRowsGeneric(out, 
 // hasFastMasks says whether testing every row of a mask beats testing the listed rows.
 const hasFastMasks = false
 
-func maskBitmap[T code](mask []uint64, codes []T, offset uint32, bitmap []uint64) {
+func maskBitmap[T code | int64](mask []uint64, codes []T, offset uint32, bitmap []uint64) {
 	maskBitmapGeneric(mask, codes, offset, bitmap)
 }
 

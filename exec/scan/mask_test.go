@@ -29,17 +29,22 @@ func checkMask[T code](t *testing.T, r *rand.Rand) {
 	}
 }
 
-func checkBitmapAndWiden[T code](t *testing.T, r *rand.Rand) {
+func checkBitmap[T code | int64](t *testing.T, r *rand.Rand) []T {
 	codes, bitmap, offset := make([]T, r.IntN(700)), make([]uint64, 1+r.IntN(4)), uint32(r.IntN(200)-100)
 	mask := make([]uint64, (len(codes)+63)/64)
 	for i := range codes {
-		codes[i], bitmap[i%len(bitmap)], mask[i/64] = T(r.Uint32())>>r.IntN(28), r.Uint64(), r.Uint64()*uint64(r.IntN(3))
+		codes[i], bitmap[i%len(bitmap)], mask[i/64] = T(r.Uint64()<<32)|T(r.Uint32())>>r.IntN(28), r.Uint64(), r.Uint64()*uint64(r.IntN(3))
 	}
 	twin := slices.Clone(mask)
 	maskBitmap(mask, codes, offset, bitmap)
 	if maskBitmapGeneric(twin, codes, offset, bitmap); !slices.Equal(mask, twin) {
 		t.Fatalf("mask %x, want %x", mask, twin)
 	}
+	return codes
+}
+
+func checkBitmapAndWiden[T code](t *testing.T, r *rand.Rand) {
+	codes := checkBitmap[T](t, r)
 	long, short, base := make([]int64, len(codes)), make([]int32, len(codes)), r.Int64()
 	widen(long, codes, base)
 	widen(short, codes, int32(base))
@@ -56,6 +61,7 @@ func TestKernelsAgreeWithTheirPortableTwins(t *testing.T) {
 		checkBitmapAndWiden[uint8](t, r)
 		checkBitmapAndWiden[uint16](t, r)
 		checkBitmapAndWiden[uint32](t, r)
+		checkBitmap[int64](t, r)
 	}
 }
 

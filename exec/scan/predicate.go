@@ -97,6 +97,8 @@ func (c *condition) mask(g *group, mask []uint64, left int) (bool, error) {
 
 func maskByBitmap(mask []uint64, chunk *column.Chunk, offset uint32, bitmap []uint64) {
 	switch {
+	case chunk.Flat != nil:
+		maskBitmap(mask, chunk.Flat.Ints, offset, bitmap)
 	case chunk.Codes8 != nil:
 		maskBitmap(mask, chunk.Codes8, offset, bitmap)
 	case chunk.Codes16 != nil:
@@ -205,7 +207,7 @@ func (j *joinKeys) mask(g *group, mask []uint64, left int) (bool, error) {
 		return false, nil
 	}
 	chunk, err := g.chunk(j.column)
-	if err != nil || chunk.Flat != nil {
+	if err != nil {
 		return false, err
 	}
 	maskByBitmap(mask, chunk, uint32(chunk.Base-j.filter.Low), j.filter.Bits)

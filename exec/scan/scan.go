@@ -126,6 +126,7 @@ func (s *scanner) scanGroup(rows int, firstRow int64, load func(column int) (*co
 	if err != nil {
 		return err
 	}
+	s.group.fewRows = len(passed) < rows/2
 	out := &vector.Batch{Columns: s.group.vectors.Columns[:s.spec.Emitted]}
 	return s.task.InParts(len(passed), func(from, to int) error {
 		for c := range out.Columns {
@@ -297,6 +298,7 @@ func (s *scanner) readChunk(footer *parquet.File, key column.Key, c, place int) 
 		s.decoders[c] = decoders.Get().(*parquet.Decoder)
 	}
 	keep := s.Cache != nil && s.Cache.Wants()
+	s.decoders[c].FewRows = s.group.fewRows
 	chunk, err := s.decoders[c].Decode(file, footer, key.RowGroup, place, s.spec.Columns[c].Type, keep)
 	if err == nil && keep {
 		s.Cache.Put(key, chunk)

@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/parquet-go/bitpack/unsafecast"
+
 	"skep/exec/column"
 	"skep/exec/vector"
 	"skep/sql/types"
@@ -13,6 +15,9 @@ import (
 
 // Decoder turns column chunks into column.Chunks. It belongs to one goroutine at a time.
 type Decoder struct {
+	// FewRows says that the next chunk will only have some of its rows fetched, so its values need not be put in their places.
+	FewRows bool
+
 	pages pageReader
 
 	// keep says that the chunk in hand must not use the buffers below.
@@ -23,6 +28,8 @@ type Decoder struct {
 	packed  []byte
 	offsets []int32
 	spread  []int32
+	// identity counts from zero.
+	identity []int32
 	// refused counts the values of the chunk in hand that its type cannot hold.
 	refused int
 }
@@ -85,6 +92,13 @@ func (d *Decoder) fill(chunk *column.Chunk, want types.Type) error {
 	if err != nil {
 		return err
 	}
+	if chunk.Nulls != nil && d.defers(values) {
+		for len(d.identity) < values.Len {
+			d.identity = append(d.identity, int32(len(d.identity)))
+		}
+		d.fillEntries(chunk, values, d.identity[:values.Len])
+		return nil
+	}
 	if d.keep && values.Len > 0 && values.Nulls == nil {
 		if least, span, ok := integerRange(values); ok {
 			chunk.Base, chunk.MaxCode = least, span
@@ -116,6 +130,10 @@ func (d *Decoder) fillCoded(chunk *column.Chunk, dictionary *vector.Vector, code
 		d.fillText(chunk, dictionary, codes)
 		return nil
 	}
+	if d.defers(dictionary) {
+		d.fillEntries(chunk, dictionary, codes)
+		return nil
+	}
 	least, span, ok := integerRange(dictionary)
 	if !ok {
 		values := &vector.Vector{Type: dictionary.Type}
@@ -136,6 +154,17 @@ func (d *Decoder) fillCoded(chunk *column.Chunk, dictionary *vector.Vector, code
 		d.packCodes(chunk, codes, d.offsets)
 	}
 	return nil
+}
+
+func (d *Decoder) defers(values *vector.Vector) bool {
+	return d.FewRows && !d.keep && values.Nulls == nil && values.Len > 0
+}
+
+func (d *Decoder) fillEntries(chunk *column.Chunk, entries *vector.Vector, codes []int32) {
+	if chunk.Nulls != nil {
+		codes = spreadCodes(buffer(&d.spread, chunk.Rows, false), codes, chunk.Nulls)
+	}
+	chunk.Entries, chunk.Codes32 = entries, unsafecast.Slice[uint32](codes)
 }
 
 // fillText shares the dictionary of a chunk that is kept, if it is so small that other chunks are likely to have the same.

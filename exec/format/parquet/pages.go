@@ -107,7 +107,7 @@ func (p *pageReader) readPage(page *metadata.Page, remaining int) error {
 		if page.Values > remaining {
 			return errCount
 		}
-		return p.readData(page)
+		return p.readData(page, remaining)
 	}
 	return nil
 }
@@ -135,7 +135,7 @@ func (p *pageReader) decompress(page *metadata.Page, into *stored, lasting bool)
 	return p.page, err
 }
 
-func (p *pageReader) readData(page *metadata.Page) error {
+func (p *pageReader) readData(page *metadata.Page, remaining int) error {
 	//nolint:staticcheck // The older name is deprecated for writers, but many files have it.
 	coded := page.Encoding == format.PlainDictionary || page.Encoding == format.RLEDictionary
 	if !coded {
@@ -160,6 +160,9 @@ func (p *pageReader) readData(page *metadata.Page) error {
 	switch p.count += page.Values; {
 	case err != nil || present == 0:
 		return err
+	case page.Encoding == format.Plain && present == remaining && p.values.count == 0 && len(p.absent)+len(p.definitions) == 0 &&
+		p.values.borrowPage(p.leaf.element, body, present):
+		return nil
 	case !coded:
 		return p.values.appendPage(p.leaf.element, page.Encoding, body, present)
 	case len(body) == 0:

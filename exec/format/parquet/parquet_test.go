@@ -58,6 +58,11 @@ func chunkValue(c *column.Chunk, i int) types.Value {
 	switch {
 	case c.Flat != nil:
 		return c.Flat.Value(i)
+	case c.Entries != nil:
+		if value := c.Entries.Value(int(c.Codes32[i])); c.Nulls == nil || !c.Nulls[i] {
+			return value
+		}
+		return types.NullValue
 	case c.Codes8 != nil:
 		code = int64(c.Codes8[i])
 	case c.Codes16 != nil:
@@ -98,7 +103,9 @@ func readColumn(f *File, data []byte, index int, want types.Type, keep bool) (va
 
 func expectColumn(t *testing.T, data []byte, index int, want types.Type, expected []types.Value) {
 	t.Helper()
-	for _, keep := range []bool{false, true} {
+	for way := range 3 {
+		keep := way == 0
+		reused.FewRows = way < 2
 		got, err := readColumn(mustOpen(t, data), data, index, want, keep)
 		if err != nil || len(got) != len(expected) {
 			t.Fatalf("%s: %d values, not %d: %v", want, len(got), len(expected), err)

@@ -26,12 +26,20 @@ type stored struct {
 	spans  []vector.Span
 	data   []byte
 
+	// While the numbers are borrowed from a page, their own buffers wait here.
+	borrowed  bool
+	ownInts   []int64
+	ownFloats []float64
+
 	view    vector.Vector
 	numbers []int64
 	levels  []int32
 }
 
 func (s *stored) reset() {
+	if s.borrowed {
+		s.ints, s.floats, s.borrowed = s.ownInts, s.ownFloats, false
+	}
 	s.count, s.ints, s.floats, s.spans, s.data = 0, s.ints[:0], s.floats[:0], s.spans[:0], s.data[:0]
 }
 
@@ -68,6 +76,20 @@ func (s *stored) appendBound(e *metadata.Element, bound []byte) bool {
 	}
 	s.data = append(s.data, bound...)
 	return s.appendPage(e, format.Plain, s.data[len(s.data)-len(bound):], 1) == nil
+}
+
+// borrowPage takes a plain page of 64-bit numbers as all the values, where it lies. It reports false for any other.
+func (s *stored) borrowPage(e *metadata.Element, page []byte, n int) bool {
+	if e.Type != format.Int64 && e.Type != format.Double || n > len(page)/8 {
+		return false
+	}
+	s.ownInts, s.ownFloats, s.borrowed, s.count = s.ints, s.floats, true, n
+	if e.Type == format.Int64 {
+		s.ints = unsafecast.Slice[int64](page)[:n:n]
+	} else {
+		s.floats = unsafecast.Slice[float64](page)[:n:n]
+	}
+	return true
 }
 
 // appendPage adds n values. Bytes are not copied: for their types the page must be the end of s.data.

@@ -48,6 +48,17 @@ func Fill[T any](out []T, value T) {
 	}
 }
 
+// fillRun sets the first count values, and maybe some more: most runs are short, and a fixed length takes no branch.
+func fillRun(out []int32, count int, value int32) {
+	const short = 16
+	if count > short || len(out) < short {
+		Fill(out[:count], value)
+		return
+	}
+	four := [4]int32{value, value, value, value}
+	*(*[4]int32)(out), *(*[4]int32)(out[4:]), *(*[4]int32)(out[8:]), *(*[4]int32)(out[12:]) = four, four, four, four
+}
+
 func runValue(src []byte, width int) (value uint32, rest []byte, ok bool) {
 	size := (width + 7) / 8
 	if len(src) < size {
@@ -74,7 +85,7 @@ func ReadHybrid(out []int32, src []byte, width int) error {
 				return ErrTruncated
 			}
 			count, src = min(count, len(out)), rest
-			Fill(out[:count], int32(value))
+			fillRun(out, count, int32(value))
 		} else {
 			// Some writers leave out the last group's padding.
 			stored := min(count*width, len(src))
