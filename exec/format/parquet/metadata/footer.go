@@ -88,6 +88,8 @@ type Chunk struct {
 func ReadFooter(data []byte) (*Footer, error) {
 	r := &reader{data: data, kind: typeStruct}
 	footer, properties := &Footer{}, map[string]string{}
+	var writer string
+	var orders []int
 	r.fields(func(id int) {
 		switch id {
 		case 2:
@@ -98,11 +100,16 @@ func ReadFooter(data []byte) (*Footer, error) {
 			r.elements(func() { footer.RowGroups = append(footer.RowGroups, r.rowGroup()) })
 		case 5:
 			r.elements(func() { r.property(properties) })
+		case 6:
+			writer = string(r.bytes())
+		case 7:
+			r.elements(func() { orders = append(orders, r.columnOrder()) })
 		default:
 			r.skip()
 		}
 	})
 	footer.noteCalendars(properties)
+	footer.dropDoubtfulBounds(writer, orders)
 	return footer, r.err
 }
 
