@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"bytes"
 	"io/fs"
 	"os"
@@ -8,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"skep/internal/testprogram"
 )
@@ -109,6 +111,40 @@ func (s sqoopTest) savedJobs() {
 	s.run("dfs", "-rm", "-skipTrash", "secret")
 }
 
+// waitsForOpenTransactions has a row commit after a later one, whose value the next run would start from.
+func (s sqoopTest) waitsForOpenTransactions() {
+	s.db.SQL("CREATE TABLE late (id INT PRIMARY KEY)")
+	commit := s.db.Begin("INSERT INTO late VALUES (1)")
+	s.db.SQL("INSERT INTO late VALUES (2)")
+	run := s.command(s.args("import", "--table", "late", "--hive-import", "--incremental", "append", "--check-column", "id")...)
+	messages := bufio.NewScanner(must(run.StderrPipe()))
+	must(0, run.Start())
+	for messages.Scan() {
+		if strings.Contains(messages.Text(), "Waiting for open transactions") {
+			commit()
+		}
+	}
+	must(0, run.Wait())
+	same(s.t, s.sql("SELECT id FROM late ORDER BY 1"), "1\n2")
+}
+
+// seesOneState changes MySQL between an import's two splits.
+func (s sqoopTest) seesOneState() {
+	s.db.SQL("CREATE TABLE moving (id INT PRIMARY KEY, place INT); INSERT INTO moving VALUES (1, 1), (2, 2), (3, 9)")
+	release := s.db.Begin("DO get_lock('gate', 0)")
+	const query = "SELECT id, place, CASE id WHEN 2 THEN get_lock('gate', 60) END AS gate FROM moving WHERE $CONDITIONS"
+	run := s.command(s.args("import", "-e", query, "--split-by", "place", "--boundary-query", "SELECT 1, 9", "-m2", "--target-dir", "moving")...)
+	must(0, run.Start())
+	for deadline := time.Now().Add(time.Minute); s.db.SQL("SELECT count(*) FROM information_schema.processlist WHERE state = 'User lock'") == "0" && time.Now().Before(deadline); {
+		time.Sleep(50 * time.Millisecond)
+	}
+	s.db.SQL("UPDATE moving SET place = 8 WHERE id = 1")
+	release()
+	must(0, run.Wait())
+	same(s.t, s.run("dfs", "-cat", "moving/part-m-00000", "moving/part-m-00001"), "1,1,null\n2,2,1\n3,9,null")
+	s.says(0, "Retrieved 3 records", s.args("import", "--table", "moving", "--relaxed-isolation", "--target-dir", "relaxed")...)
+}
+
 func (s sqoopTest) keepsSecrets() {
 	s.says(0, "not saved", slices.Concat([]string{"sqoop", "job", "--create", "plain", "--"}, s.args("list-tables")[1:])...)
 	s.says(1, "says: ", "sqoop", "job", "--exec", "plain")
@@ -149,6 +185,7 @@ func TestSqoopWithPostgres(t *testing.T) {
 	s.splits()
 	s.exportsAtomically()
 	s.savedJobs()
+	s.waitsForOpenTransactions()
 	s.keepsSecrets()
 }
 
@@ -176,6 +213,8 @@ func TestSqoopAndDumpsWithMariaDB(t *testing.T) {
 	s.splits()
 	s.exportsAtomically()
 	s.savedJobs()
+	s.waitsForOpenTransactions()
+	s.seesOneState()
 	s.refuses("convertToNull", "import", "-e", "SELECT CAST('0000-00-00' AS DATE) FROM dual WHERE $CONDITIONS", "-m1", "--target-dir", "zero")
 	s.keepsSecrets()
 }

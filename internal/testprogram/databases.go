@@ -1,6 +1,8 @@
 package testprogram
 
 import (
+	"errors"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -24,6 +26,23 @@ func (d Database) SQL(script string) string {
 	client := d.client()
 	client.Stdin = strings.NewReader(script)
 	return Output(d.t, client)
+}
+
+// Begin leaves a transaction open after some statements, until commit is called.
+func (d Database) Begin(script string) (commit func()) {
+	client := d.client()
+	input, err := client.StdinPipe()
+	check(d.t, err)
+	output, err := client.StdoutPipe()
+	check(d.t, errors.Join(err, client.Start()))
+	_, err = io.WriteString(input, "BEGIN; "+script+"; SELECT 1;\n")
+	check(d.t, err)
+	_, err = output.Read(make([]byte, 2))
+	check(d.t, err)
+	return func() {
+		_, err := io.WriteString(input, "COMMIT;\n")
+		check(d.t, errors.Join(err, input.Close(), client.Wait()))
+	}
 }
 
 // Dump returns what mysqldump makes of the database.
@@ -68,6 +87,6 @@ func MariaDB(t testing.TB) Database {
 	h.serve(h.command(server, settings...), os.Kill, func() error { return connect(client, "shop", "-e", "SELECT 1").Run() })
 	return Database{
 		t: t, URL: "jdbc:mysql://127.0.0.1:" + port + "/shop",
-		client: func() *exec.Cmd { return connect(client, "-NB", "shop") }, dump: func() *exec.Cmd { return connect(dump, "shop") },
+		client: func() *exec.Cmd { return connect(client, "-NBn", "shop") }, dump: func() *exec.Cmd { return connect(dump, "shop") },
 	}
 }

@@ -61,7 +61,9 @@ func (r *run) importRows(db database, withRows bool) error {
 	}
 	next := ""
 	if r.has("incremental") {
-		next, err = s.narrowToNew()
+		if next, err = s.narrowToNew(); err == nil {
+			err = s.awaitWriters()
+		}
 	}
 	var queries []string
 	if withRows && err == nil {
@@ -106,18 +108,8 @@ func (r *run) runTasks(db database, p plan, queries []string) ([]part, error) {
 		return []part{only}, err
 	}
 	name := cmp.Or(r.options["mapreduce-job-name"], "sqoop import of "+cmp.Or(r.options["table"], "a query"))
-	return maponly.Run[part](r.ctx, r.Cluster, r.call, maponly.Job[plan, string]{Kind: KindName, Name: name, Plan: p, Splits: queries}, &r.outcome)
-}
-
-// shareSnapshot lets every task see PostgreSQL as this connection does.
-func (r *run) shareSnapshot(db database) (err error) {
-	if r.source.Product != postgres {
-		return nil
-	}
-	if err = execAll(r.ctx, db, beginSnapshot, "SET LOCAL idle_in_transaction_session_timeout = 0"); err == nil {
-		r.snapshot, err = oneValue(r.ctx, db, "SELECT pg_export_snapshot()")
-	}
-	return err
+	parts, err := maponly.Run[[]part](r.ctx, r.Cluster, r.call, maponly.Job[plan, []string]{Kind: KindName, Name: name, Plan: p, Splits: r.dealQueries(queries)}, &r.outcome)
+	return slices.Concat(parts...), err
 }
 
 func (r *run) importAll(db database) error {

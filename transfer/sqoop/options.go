@@ -19,7 +19,7 @@ Tools: import, import-all-tables, create-hive-table, export, job, eval, list-tab
 Connecting:  --connect jdbc:postgresql://host/db | jdbc:mysql://host/db | jdbc:hsqldb:file:NAME
              --username U  --password P | --password-file FILE | -P    --options-file FILE
 Importing:   --table T [--columns a,b] [--where SQL] | --query 'SQL ... WHERE $CONDITIONS'
-             -m N  --split-by C  --boundary-query SQL  --autoreset-to-one-mapper
+             -m N  --split-by C  --boundary-query SQL  --autoreset-to-one-mapper  --relaxed-isolation
   to files:  --target-dir D | --warehouse-dir D  --delete-target-dir | --append  -z
              --as-textfile | --as-parquetfile | --as-avrodatafile
              --fields-terminated-by C  --lines-terminated-by C  --escaped-by C
@@ -52,7 +52,7 @@ var (
 		input-lines-terminated-by input-escaped-by input-enclosed-by input-optionally-enclosed-by input-null-string
 		input-null-non-string update-key update-mode staging-table exclude-tables schema compression-codec mapreduce-job-name` + idleValues)
 	switchOptions = wordSet(`delete-target-dir append compress as-textfile as-parquetfile as-avrodatafile hive-import hive-overwrite
-		create-hive-table hive-drop-import-delims autoreset-to-one-mapper mysql-delimiters clear-staging-table create-hcatalog-table` + idleSwitches)
+		create-hive-table hive-drop-import-delims autoreset-to-one-mapper mysql-delimiters clear-staging-table create-hcatalog-table relaxed-isolation` + idleSwitches)
 	shortOptions = map[string]string{"-m": "num-mappers", "--m": "num-mappers", "-e": "query", "--e": "query", "-z": "compress"}
 	tools        = wordSet("import import-all-tables create-hive-table export eval list-tables list-databases")
 )
@@ -61,7 +61,7 @@ var (
 const (
 	idleValues = ` driver connection-manager fetch-size outdir bindir class-name package-name hadoop-mapred-home hive-home
 		direct-split-size inline-lob-limit temporary-rootdir map-column-java hcatalog-storage-stanza`
-	idleSwitches = " verbose direct batch relaxed-isolation"
+	idleSwitches = " verbose direct batch"
 )
 
 // options are by their long names, without dashes. A switch has the value "".

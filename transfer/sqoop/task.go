@@ -36,7 +36,7 @@ const (
 	asAvro    = ".avro"
 )
 
-// plan is what all an import's tasks share. Each task's split is its query.
+// plan is what all an import's tasks share. Each task's split is its queries.
 type plan struct {
 	Source address
 	// Snapshot names the snapshot that PostgreSQL has exported, so that all the tasks see one.
@@ -57,22 +57,19 @@ type part struct {
 
 // NewKind makes what a worker runs.
 func NewKind(store *storage.Store) mrruntime.Kind {
-	return maponly.Work[plan, string, part](func(ctx context.Context, _ mrruntime.Task, p plan, query string) (part, error) {
+	return maponly.Work[plan, []string, []part](func(ctx context.Context, _ mrruntime.Task, p plan, queries []string) ([]part, error) {
 		db, err := dial(ctx, p.Source)
 		if err != nil {
-			return part{}, err
+			return nil, err
 		}
 		defer db.close()
-		if p.Snapshot != "" {
-			if err := execAll(ctx, db, beginSnapshot, "SET TRANSACTION SNAPSHOT "+standardLiteral([]byte(p.Snapshot))); err != nil {
-				return part{}, err
-			}
+		parts, err := make([]part, len(queries)), p.enterSnapshot(ctx, db)
+		for i := 0; i < len(queries) && err == nil; i++ {
+			parts[i], err = p.importSplit(ctx, db, queries[i], store)
 		}
-		return p.importSplit(ctx, db, query, store)
+		return parts, err
 	})
 }
-
-const beginSnapshot = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 
 func execAll(ctx context.Context, db database, statements ...string) (err error) {
 	for i := 0; i < len(statements) && err == nil; i++ {

@@ -15,6 +15,8 @@ import (
 // maxRecordBytes bounds what one unclosed quote can swallow.
 const maxRecordBytes = 64 << 20
 
+const defaultNull = "null"
+
 // textFormat is Sqoop's delimited text. Escape and Enclose are zero when there is none.
 type textFormat struct {
 	Field, Line, Escape, Enclose byte
@@ -30,7 +32,7 @@ func textFormatOf(o options, prefix string) (f textFormat, err error) {
 		}
 		return o[name], o.has(name)
 	}
-	f = textFormat{Field: ',', Line: '\n', NullString: "null", NullOther: "null"}
+	f = textFormat{Field: ',', Line: '\n', NullString: defaultNull, NullOther: defaultNull}
 	if o.has("mysql-delimiters") {
 		f.Escape, f.Enclose = '\\', '\''
 	}
@@ -84,6 +86,12 @@ func (f textFormat) appendField(line, value []byte, name string) ([]byte, error)
 		return c == f.Field || c == f.Line || c == '\r' && f.Line == '\n' && at == len(value)-1 || at == 0 && len(line) == 0 && bytes.HasPrefix(value, []byte("\ufeff"))
 	}
 	enclosed := f.Enclose != 0 && f.EncloseAll
+	if looksNull := string(value) == defaultNull && f.NullString == defaultNull; looksNull && (f.Enclose == 0 || f.EncloseAll) {
+		return nil, sqlerr.New(sqlerr.DataException, "a value of column %s is the text %q, which would be read back as NULL", name, value).
+			WithHint(`Add --null-string '\\N', or use --as-parquetfile or --hive-import.`)
+	} else if looksNull {
+		enclosed = true
+	}
 	for at := 0; f.Enclose != 0 && !enclosed && at < len(value); at++ {
 		enclosed = isDelimiter(at) || value[at] == f.Enclose
 	}

@@ -13,7 +13,7 @@ var testFormats = []textFormat{
 
 // What is written is read back as it was, or is refused; and no text makes the reader fail but by an error.
 func FuzzText(f *testing.F) {
-	for _, text := range []string{"", "a,b", "\"", "a\n\"b\"\n", "\\", "'\\'\t", "\r", "a\r\n", "\ufeffa"} {
+	for _, text := range []string{"", "a,b", "\"", "a\n\"b\"\n", "\\", "'\\'\t", "\r", "a\r\n", "\ufeffa", "null"} {
 		f.Add(text, "x")
 		f.Add("x", text)
 	}
@@ -30,6 +30,9 @@ func FuzzText(f *testing.F) {
 			var got []string
 			err = format.readRecords(strings.NewReader(strings.Repeat(string(append(line, format.Line)), 2)), 2, func(r *record) error {
 				got = append(got, string(r.fields[0]), string(r.fields[1]))
+				if first == defaultNull && format.value(r, 0, true) == nil {
+					t.Errorf("%+v reads the text null as NULL", format)
+				}
 				return nil
 			})
 			if !slices.Equal(got, []string{first, second, first, second}) || err != nil {
