@@ -114,6 +114,7 @@ func (s *Server) openEngine(ctx context.Context) (err error) {
 		return err
 	}
 	s.closers = append(s.closers, s.audit.Close)
+	s.audit.Serve(n.RPC)
 	s.users = auth.NewUsers(n.Journal)
 	s.engine, err = engine.New(ctx, engine.Config{
 		Journal: n.Journal, FS: n.FS, Cluster: n.Cluster, WorkerMemory: n.WorkerMemory, DataFolder: s.config.Data, Logger: s.config.Logger,

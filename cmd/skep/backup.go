@@ -51,6 +51,9 @@ func newBackupCommand() *cobra.Command {
 		for _, name := range taken.Damaged {
 			fmt.Fprintf(command.ErrOrStderr(), "%s/%s was damaged\n", place, name)
 		}
+		for _, warning := range taken.Warnings {
+			fmt.Fprintln(command.ErrOrStderr(), "Warning:", warning)
+		}
 		if err != nil {
 			return err
 		}

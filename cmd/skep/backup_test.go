@@ -103,3 +103,21 @@ func TestKeepSparesTheBackupsOfOtherClustersAndRuns(t *testing.T) {
 	expectOutcome(t, skep(t, "restore", "--data", restored, "--backup", strings.Fields(names)[0], place), 0, "Restored")
 	same(t, sql(t, restored, "SELECT s FROM t"), first)
 }
+
+func TestABackupCopiesTheAuditLog(t *testing.T) {
+	t.Parallel()
+	data, place := t.TempDir(), t.TempDir()
+	w := startWarehouse(t, data)
+	save(t, data, "audit-2025-01-01T00-00-00.000.log", "older\n")
+	for _, table := range []string{"first", "second"} {
+		w.sql("CREATE TABLE " + table + "_table (n INT)")
+		w.run("backup", place, "--keep", "1")
+	}
+	var copied string
+	for _, name := range must(filepath.Glob(place + "/audit/*")) {
+		copied += string(must(os.ReadFile(name)))
+	}
+	if !strings.HasPrefix(copied, "older\n") || strings.Count(copied, "_table") != 2 {
+		t.Errorf("the copies hold %s", copied)
+	}
+}

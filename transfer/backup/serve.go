@@ -21,10 +21,11 @@ import (
 const Path = "/backup/v1"
 
 const (
-	frameBegin = 'B' // the name of an object
-	frameData  = 'D'
-	frameEnd   = 'E'
-	frameError = 'X' // a message, after which nothing comes
+	frameBegin   = 'B' // the name of an object
+	frameData    = 'D'
+	frameEnd     = 'E'
+	frameWarning = 'W' // a message, between objects
+	frameError   = 'X' // a message, after which nothing comes
 )
 
 // Handler sends a snapshot, and its blocks, to an administrator.
@@ -77,6 +78,11 @@ func (f frames) object(name string, content func(io.Writer) error) error {
 	return f.send(frameEnd, nil)
 }
 
+// plain sends a file as it is.
+func (f frames) plain(name string, data []byte) error {
+	return errors.Join(f.send(frameBegin, []byte(name)), f.send(frameData, data), f.send(frameEnd, nil))
+}
+
 // eachRecord visits all the journal but what describes this cluster's own members, so that no package has to ask for a backup.
 func eachRecord(view *journal.View, visit func(journal.Write) error) error {
 	for key, value := range view.Scan("") {
@@ -104,6 +110,9 @@ func (h Handler) send(ctx context.Context, out frames, held map[string]string) e
 		}
 		return out.object(blockName(extent.ID), func(object io.Writer) error { return h.copyBlock(ctx, object, extent, buffer) })
 	})
+	if err == nil {
+		err = h.sendAuditLogs(ctx, out, held)
+	}
 	if err != nil {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -33,7 +34,8 @@ type Taken struct {
 	Blocks, NewBlocks int
 	Bytes, NewBytes   int64
 	// Damaged names the objects that failed their check, and were copied again if they are still needed.
-	Damaged []string
+	Damaged  []string
+	Warnings []string
 }
 
 // Take adds a backup of a server to a place. With verify it first reads the blocks that are there, and trusts only sound ones.
@@ -48,6 +50,9 @@ func Take(ctx context.Context, server *webhdfs.Client, place Place, verify bool)
 	held, err := place.list(ctx, blocksFolder)
 	if err == nil && verify {
 		taken.Damaged, err = place.findDamaged(ctx, held)
+	}
+	if err == nil {
+		err = place.each(ctx, auditFolder, func(name string, size int64, _ time.Time) { held[name] = size })
 	}
 	if err != nil {
 		return taken, err
@@ -68,7 +73,7 @@ func Take(ctx context.Context, server *webhdfs.Client, place Place, verify bool)
 		return taken, err
 	}
 	defer response.Body.Close()
-	if taken.Name, err = receive(ctx, bufio.NewReaderSize(response.Body, 1<<20), place); err != nil {
+	if taken.Name, err = receive(ctx, bufio.NewReaderSize(response.Body, 1<<20), place, &taken.Warnings); err != nil {
 		return taken, err
 	}
 	s, err := place.snapshot(ctx, taken.Name)
@@ -105,11 +110,18 @@ func (p Place) findDamaged(ctx context.Context, sizes map[string]int64) (damaged
 }
 
 // receive stores the blocks that a master sends, and then the snapshot, whose name it returns.
-func receive(ctx context.Context, in *bufio.Reader, place Place) (_ string, err error) {
+func receive(ctx context.Context, in *bufio.Reader, place Place, warnings *[]string) (_ string, err error) {
 	puts, putting := errgroup.WithContext(ctx)
 	puts.SetLimit(concurrent)
 	defer func() { err = cmp.Or(puts.Wait(), err) }()
 	for putting.Err() == nil {
+		if kind, _ := in.Peek(1); bytes.Equal(kind, []byte{frameWarning}) {
+			warning, err := readFrame(in, frameWarning)
+			if *warnings = append(*warnings, string(warning)); err != nil {
+				return "", err
+			}
+			continue
+		}
 		header, err := readFrame(in, frameBegin)
 		if err != nil {
 			return "", err
@@ -120,6 +132,12 @@ func receive(ctx context.Context, in *bufio.Reader, place Place) (_ string, err 
 				return "", err
 			}
 			return time, place.put(ctx, name, object)
+		}
+		if isAuditName(name) {
+			if err := place.put(ctx, name, object); err != nil {
+				return "", err
+			}
+			continue
 		}
 		if id, ok := block.ParseID(strings.TrimPrefix(name, blocksFolder)); !ok || blockName(id) != name {
 			return "", fmt.Errorf("the server sent %q, which is no part of a backup", name)
