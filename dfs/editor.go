@@ -44,6 +44,17 @@ func (e *Editor) checkChange(action, name string) error {
 	return e.guard.CheckChange(e.txn, name)
 }
 
+// closedAtTheTop keeps other users out of a home folder and of whatever is put into the root, and so out of all below them, until
+// the owner opens them. Deeper files and folders then have Hadoop's modes.
+func closedAtTheTop(parent Status, name string, mode Mode) Mode {
+	if parent.Path == homes || parent.Path == "/" && name != homes {
+		return mode & PrivateMode
+	}
+	return mode
+}
+
+const homes = "/user"
+
 func (e *Editor) newAttributes(folder Status, mode Mode) Attributes {
 	// The ID fits the signed 64 bits of WebHDFS's clients.
 	return Attributes{ID: FileID(rand.Uint64()>>1 | 2), Owner: e.who.Name, Group: folder.Group, Mode: mode, Modified: e.now}
@@ -73,7 +84,7 @@ func (e *Editor) touch(folder Status) { e.txn.Put(folder.ID.key(modifiedPrefix),
 // Mkdirs makes a folder and its parents. It succeeds if the folder exists.
 func (e *Editor) Mkdirs(name string) error { return e.MkdirsWithMode(name, 0) }
 
-// MkdirsWithMode is Mkdirs with a mode for the last folder. Zero means the default, which for a home folder is private.
+// MkdirsWithMode is Mkdirs with a mode for the last folder. Zero means the default, which at the top is private.
 func (e *Editor) MkdirsWithMode(name string, mode Mode) error {
 	way, err := e.follow(name)
 	if err != nil {
@@ -90,16 +101,13 @@ func (e *Editor) MkdirsWithMode(name string, mode Mode) error {
 func (e *Editor) makeFolders(way trail, folder string, mode Mode) (_ trail, err error) {
 	for err == nil && len(way.last().Path) < len(folder) && way.last().IsDir {
 		name, parent := way.next(), way.last()
-		attributes := e.newAttributes(parent, FolderMode)
+		attributes := e.newAttributes(parent, closedAtTheTop(parent, name, FolderMode))
 		attributes.IsDir = true
-		if parent.Path == "/user" {
-			attributes.Mode = PrivateMode
-		}
 		if name == folder && mode != 0 {
 			attributes.Mode = mode
 		}
 		// Everyone may make their own home folder, and the /user above it.
-		if home := Home(e.who.Name); name == "/user" && Within(folder, home) {
+		if home := Home(e.who.Name); name == homes && Within(folder, home) {
 			attributes.Owner = parent.Owner
 		} else if name != home {
 			err = e.who.May(Write|Execute, parent)
@@ -226,7 +234,11 @@ func (e *Editor) Rename(from, to string) error {
 		err = e.unlink(source, moved.usage())
 	}
 	if err == nil {
-		_, err = e.link(target, source.last().Attributes, moved.usage())
+		attributes := source.last().Attributes
+		if source.parent().ID != target.last().ID {
+			attributes.Mode = closedAtTheTop(target.last(), target.path, attributes.Mode)
+		}
+		_, err = e.link(target, attributes, moved.usage())
 	}
 	return err
 }

@@ -64,6 +64,11 @@ func (s *Staging) Close() {
 	delete(s.fs.stagings, s.name)
 }
 
+// IsOpen holds until the leader has ended the staging.
+func (s *Staging) IsOpen() journal.Condition {
+	return journal.Condition{Key: stagingPrefix + s.name, Version: s.epoch}
+}
+
 // Token is what a task needs to write files: see Client.Stage. It lists the workers that are live now.
 func (s *Staging) Token() []byte {
 	permit := block.Permit{
@@ -149,7 +154,7 @@ func (e *Editor) create(name string, layout Layout, content Content) (Status, er
 	if err != nil {
 		return Status{}, err
 	}
-	file := e.newAttributes(way.last(), FileMode)
+	file := e.newAttributes(way.last(), closedAtTheTop(way.last(), way.path, FileMode))
 	file.Layout, file.Content, file.Accessed = layout, content, e.now
 	way, err = e.link(way, file, Usage{1, file.space()})
 	return way.last(), err

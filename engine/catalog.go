@@ -148,7 +148,7 @@ func (x *execution) authorizeLocation(location string) error {
 }
 
 func (x *execution) lister() storage.Lister {
-	return storage.Lister{Context: x.running, Tree: x.store.Tree(x.fileUser()), Master: x.engine.config.Journal.Node().Address()}
+	return storage.Lister{Context: x.running, Tree: x.store.Tree(x.fileUser()), Master: x.engine.config.Journal.Node().Address(), Moment: x.s3Moment}
 }
 
 func plainColumn(name string, t types.Type) catalog.Column {

@@ -49,6 +49,10 @@ func (e *Engine) tidy(ctx context.Context, now time.Time, limit int64) error {
 		return nil
 	}
 	failure := e.store.Expire(ctx, now)
+	// S3 may be slow to answer, and compaction must go on.
+	limited, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	failure = errors.Join(failure, e.uploads().Sweep(limited, now))
 	txn, err := e.store.Begin(ctx)
 	if err != nil {
 		return err

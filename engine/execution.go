@@ -9,6 +9,7 @@ import (
 	"skep/engine/pgcatalog"
 	"skep/exec/convert"
 	"skep/internal/auth"
+	"skep/internal/journal"
 	"skep/metastore"
 	"skep/mrruntime"
 	"skep/planner/catalog"
@@ -31,6 +32,8 @@ type execution struct {
 	irreversible bool
 	// store is set for every statement that looks at the catalog.
 	store *metastore.Txn
+	// firstListing is the journal as it was before the statement looked at S3.
+	firstListing *journal.View
 
 	// resolved holds the tables that the planner has been given, and definitions what they were made from.
 	resolved    map[resolution]*catalog.Table
@@ -149,6 +152,8 @@ func (x *execution) runRead(ctx context.Context, statement ast.Statement) (*Resu
 		return x.explain(ctx, statement)
 	case *ast.Show:
 		return x.showObjects(ctx, statement)
+	case *ast.ShowGrants:
+		return x.showGrants(statement)
 	case *ast.Describe:
 		return x.describe(ctx, statement)
 	case *ast.Use:

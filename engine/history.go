@@ -128,6 +128,9 @@ func (x *execution) asOf(table *metastore.Table) func(catalog.Moment) (*catalog.
 		if _, err := x.authorizeReading(table); err != nil {
 			return nil, err
 		}
+		if err := x.authorizeTable(auth.History, table); err != nil {
+			return nil, err
+		}
 		then, past, err := x.pastOf(table, moment)
 		if err != nil {
 			return nil, err

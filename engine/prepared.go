@@ -136,7 +136,7 @@ func (x *execution) describeStatement(ctx context.Context, statement ast.Stateme
 		if description, err = x.describeStatement(ctx, statement.Statement); err == nil {
 			description.Columns = []types.Field{{Name: planColumn, Type: types.String}}
 		}
-	case *ast.Show, *ast.Describe:
+	case *ast.Show, *ast.ShowGrants, *ast.Describe:
 		var result *Result
 		if result, err = x.run(ctx, statement); err == nil {
 			description.Columns = result.Columns

@@ -173,12 +173,12 @@ func emptyFolder(editor metastore.Editor, folder string, expected []storage.Entr
 	return err
 }
 
-// checkFolderWritable guards the server's disk and S3, where a change cannot be rolled back.
+// checkFolderWritable guards S3, and the server's disk, where a change cannot be rolled back.
 func (x *execution) checkFolderWritable(folder string) error {
 	if storage.InDFS(folder) {
 		return nil
 	}
-	if x.txn.explicit {
+	if x.txn.explicit && storage.OnDisk(folder) {
 		return sqlerr.New(sqlerr.ActiveTransaction, "%s cannot be written inside a transaction block", folder)
 	}
 	return cmp.Or(x.authorizeLocation(folder), storage.CheckOutside(x.engine.config.DataFolder, folder))
@@ -206,6 +206,9 @@ func (x *execution) changeOutsideFolder(ctx context.Context, table *metastore.Ta
 		if added[i], err = storage.StagedRef(file.Name, file.Receipt); err != nil {
 			return err
 		}
+	}
+	if !storage.OnDisk(folder) {
+		return x.changeBucketFolder(ctx, folder, added, change.overwrite, old)
 	}
 	// What is written here stays there, so the statement must not run a second time.
 	x.irreversible = true

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
 	"skep/sql/ast"
 	"skep/sql/parser"
@@ -40,6 +41,9 @@ func (x *execution) set(statement *ast.Set) (*Result, error) {
 
 // settingValue takes the quotes off a value of Skep's own settings. A variable keeps them, as in Hive.
 func (x *execution) settingValue(statement *ast.Set) string {
+	if strings.EqualFold(statement.Name, "TimeZone") && !x.settings.dialect.HiveOutput {
+		return EastOfUTC(statement.Value)
+	}
 	if !statement.Raw || settingsByKey[settingKey(statement.Name)] == nil {
 		return statement.Value
 	}

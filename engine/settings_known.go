@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -67,7 +68,7 @@ var knownSettings = []*setting{
 	{name: "extra_float_digits", initial: "1", apply: acceptAny, summary: "has no effect: floats are shown exactly"},
 	{name: "lock_timeout", initial: "0", apply: acceptAny, summary: "has no effect: nothing waits for a lock"},
 	reported(fixed("client_encoding", "UTF8", "UTF-8", "UNICODE", "SQL_ASCII")),
-	reported(fixed("DateStyle", "ISO, MDY", "ISO", "ISO,MDY", "ISO, YMD", "ISO, DMY")),
+	reported(fixed("DateStyle", "ISO, MDY", "ISO", "ISO,MDY")),
 	reported(fixed("IntervalStyle", "postgres")),
 	fixed("bytea_output", "hex"),
 	fixed("default_transaction_isolation", "repeatable read", "read committed", "read uncommitted"),
@@ -186,6 +187,17 @@ func setZone(s *settings, value string) (string, error) {
 		return "", invalidValue("TimeZone", value, "Use a name such as Europe/London, or an offset east of UTC such as +05:30.")
 	}
 	return value, nil
+}
+
+var posixZone = regexp.MustCompile(`^(?i:GMT|UTC)([+-])(\d.*)$`)
+
+// EastOfUTC respells a zone such as GMT-5, which in PostgreSQL is five hours ahead of UTC, and in Hive five behind.
+func EastOfUTC(postgresZone string) string {
+	parts := posixZone.FindStringSubmatch(postgresZone)
+	if parts == nil {
+		return postgresZone
+	}
+	return map[string]string{"+": "-", "-": "+"}[parts[1]] + parts[2]
 }
 
 func timeout(name, initial, summary string, field func(*settings) *time.Duration) *setting {

@@ -32,6 +32,8 @@ func (x *execution) showObjects(ctx context.Context, show *ast.Show) (*Result, e
 		return x.showFunctions(show.Pattern)
 	case ast.ShowHistory:
 		return x.showHistory(show.Name)
+	case ast.ShowRoles, ast.ShowCurrentRoles, ast.ShowRoleGrants, ast.ShowPrincipals:
+		return x.showRoles(show)
 	case ast.ShowCreateSchema:
 		schema, err := x.schemaNamed(show.Name.Last())
 		if err != nil {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"skep/engine/storage"
 	"skep/internal/audit"
 	"skep/metastore"
 	"skep/sql/ast"
@@ -33,6 +34,8 @@ type transaction struct {
 	// initial is the settings to return to on a rollback, and lasting those after a commit: without SET LOCAL.
 	initial, lasting *settings
 	savepoints       []savepoint
+	// uploads are its writes to S3.
+	uploads []*storage.Upload
 }
 
 type savepoint struct {
@@ -114,6 +117,7 @@ func (s *Session) commit(ctx context.Context) error {
 	}
 	s.closeCursors(func(cursor *Cursor) bool { return !cursor.hold })
 	s.auditEnd(audit.OK)
+	s.settleUploads(txn)
 	s.txn, s.settings = nil, txn.lasting
 	return nil
 }
@@ -128,6 +132,7 @@ func (s *Session) rollback() {
 		txn.store.Rollback()
 	}
 	s.auditEnd(audit.RolledBack)
+	s.settleUploads(txn)
 	s.txn, s.settings = nil, txn.initial
 }
 

@@ -251,6 +251,14 @@ func (t *Txn) StagingToken(ctx context.Context) ([]byte, error) {
 	return t.staging.Token(), nil
 }
 
+// Lease returns a condition that stops holding soon after the transaction has ended, or its master has been lost.
+func (t *Txn) Lease(ctx context.Context) (journal.Condition, error) {
+	if err := t.stage(ctx); err != nil {
+		return journal.Condition{}, err
+	}
+	return t.staging.IsOpen(), nil
+}
+
 // Upload stores each stream as a file that this transaction can publish, and returns the receipts.
 func (t *Txn) Upload(ctx context.Context, count int, write func(i int, file io.Writer) error) ([][]byte, error) {
 	token, err := t.StagingToken(ctx)

@@ -59,6 +59,8 @@ other|v|view|skep
 COPY 2
 3`, "bash", "-c", `printf '1\n2\n' | psql -XAt -c '\dt+ other.*' -c '\d+ other.empty' -c '\dv other.*' \
 			-c '\copy other.empty FROM pstdin' -c 'SELECT sum(n) FROM other.empty'`)
+		must(connect(t, s, "").Exec(t.Context(), "GRANT INSERT ON other.empty TO analysts; GRANT SELECT (n) ON other.empty TO PUBLIC"))
+		expect(t, "other|empty|table|skep=arwd/skep\nanalysts=a/skep|n:\n  =r/skep|\nother|v|view|||", "psql", "-XAt", "-c", `\dp other.*`)
 		// The later columns depend on psql's version.
 		expect(t, "skep|skep\nanalysts|Cannot login\nskep|Superuser", "bash", "-c", `psql -XAt -c '\l' -c '\du' | cut -d '|' -f 1,2`)
 	})

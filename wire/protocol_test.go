@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
 
@@ -128,5 +129,23 @@ func TestAnIdleTransactionExpires(t *testing.T) {
 	defer conn.Conn.Close()
 	if got := exchange(t, conn, query("BEGIN")) + " " + exchange(t, conn); got != "(BEGIN) T FATAL:25P03" {
 		t.Errorf("got %s", got)
+	}
+}
+
+// PostgreSQL reads a zone such as GMT-2 as POSIX does, and JDBC turns Java's sign round to suit it.
+func TestZonesAndDateOrdersMeanWhatTheyDoInPostgreSQL(t *testing.T) {
+	s := startServer(t, 0)
+	const noon = "SELECT CAST(CAST('2024-01-01 12:00:00+00' AS timestamptz) AS timestamp)::text"
+	config := configFor(s, "")
+	config.RuntimeParams["TimeZone"] = "GMT-05:30"
+	conn := must(pgx.ConnectConfig(t.Context(), config))
+	defer conn.Close(t.Context())
+	atStart := scalar[string](t, conn, noon)
+	must(conn.Exec(t.Context(), "SET TIME ZONE 'UTC+2'"))
+	if afterSet := scalar[string](t, conn, noon); atStart != "2024-01-01 17:30:00" || afterSet != "2024-01-01 10:00:00" {
+		t.Errorf("noon is %s, and then %s", atStart, afterSet)
+	}
+	if _, err := conn.Exec(t.Context(), "SET DateStyle = 'ISO, DMY'"); codeOf(err) != "0A000" {
+		t.Errorf("an order of dates that is not followed gave %v", err)
 	}
 }

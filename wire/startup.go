@@ -182,8 +182,11 @@ func startupSettings(parameters map[string]string) (map[string]string, error) {
 		settings[name] = value
 	}
 	for name, value := range parameters {
-		switch name {
+		switch strings.ToLower(name) {
 		case "user", "database", "options":
+		case "timezone":
+			// JDBC sends a Java zone of GMT+05:30 as GMT-05:30, in either dialect.
+			settings[name] = engine.EastOfUTC(value)
 		default:
 			settings[name] = value
 		}

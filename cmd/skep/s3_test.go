@@ -17,6 +17,10 @@ import (
 func TestS3(t *testing.T) {
 	t.Parallel()
 	store := testprogram.S3(t)
+	t.Run("overwrites", func(t *testing.T) {
+		t.Parallel()
+		overwritesAreAtomic(t, store)
+	})
 	w := startWarehouse(t, t.TempDir(), store.Environment...)
 	put := func(key, content string) error {
 		_, err := store.Client.PutObject(t.Context(), &s3.PutObjectInput{Bucket: new("lake"), Key: &key, Body: strings.NewReader(content)})

@@ -2,9 +2,11 @@ package pgcatalog
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 
 	"skep/internal/auth"
+	"skep/metastore"
 	"skep/sql/types"
 )
 
@@ -48,7 +50,7 @@ func (f *Facts) rights() (rows []row, _ error) {
 	}
 	err = f.eachRole(func(_ auth.Role, who auth.Principal) {
 		for i := 0; i < len(tables) && !who.Admin; i++ {
-			for _, privilege := range (auth.Held(who, objects[i]) & auth.OnTables).Names() {
+			for _, privilege := range (auth.Held(who, objects[i]) & auth.Standard).Names() {
 				rows = append(rows, row{integer(tables[i].ID), roleOID(who.Name), text(privilege)})
 			}
 		}
@@ -60,13 +62,9 @@ func (f *Facts) rights() (rows []row, _ error) {
 func (f *Facts) grants() (rows []row, _ error) {
 	tables, err := f.Tables()
 	for _, table := range tables {
-		object := f.Object(table)
-		grants := object.Grants.With(table.Owner, auth.OnTables, true)
-		for grantee, actions := range object.Inherited {
-			grants[grantee] |= actions & auth.OnTables
-		}
+		grants := grantsOn(f.Object(table))
 		for _, grantee := range slices.Sorted(maps.Keys(grants)) {
-			for _, privilege := range grants[grantee].Names() {
+			for _, privilege := range (grants[grantee] & auth.Standard).Names() {
 				rows = append(rows, row{integer(table.ID), text(grantee), text(privilege)})
 			}
 		}
@@ -85,4 +83,70 @@ func (f *Facts) columnGrants() (rows []row, _ error) {
 		}
 	}
 	return rows, err
+}
+
+// grantsOn adds to a table's own grants its owner's rights, and the grants on its schema.
+func grantsOn(table auth.Object) auth.Grants {
+	grants := table.Grants.With(table.Owner, auth.Standard, true)
+	for grantee, actions := range table.Inherited {
+		grants[grantee] |= actions & auth.Standard
+	}
+	return grants
+}
+
+// tableACL is NULL for a table that only its owner may use, as in PostgreSQL.
+func (f *Facts) tableACL(table *metastore.Table) types.Value {
+	object := f.Object(table)
+	if len(object.Grants)+len(object.Inherited) == 0 {
+		return types.NullValue
+	}
+	return acl(table.Owner, grantsOn(object), "")
+}
+
+// schemaACL shows the USAGE that everyone has, and who may create tables.
+func schemaACL(schema *metastore.Schema) types.Value {
+	grants := auth.Grants{auth.Public: 0, schema.Owner: auth.Create}
+	for grantee, actions := range schema.Grants {
+		if actions&auth.Create != 0 {
+			grants[grantee] = auth.Create
+		}
+	}
+	return acl(schema.Owner, grants, "U")
+}
+
+var aclLetters = []struct {
+	action auth.Action
+	letter string
+}{{auth.Insert, "a"}, {auth.Select, "r"}, {auth.Update, "w"}, {auth.Delete, "d"}, {auth.Create, "C"}}
+
+// acl spells grants as an array of PostgreSQL's aclitem, the owner's first. Each has the given letters too.
+func acl(owner string, grants auth.Grants, always string) (list types.Value) {
+	for _, grantee := range slices.Sorted(maps.Keys(grants)) {
+		letters, at := always, len(list.Items)
+		for _, known := range aclLetters {
+			if grants[grantee]&known.action != 0 {
+				letters += known.letter
+			}
+		}
+		if grantee == owner {
+			at = 0
+		}
+		if letters != "" {
+			list.Items = slices.Insert(list.Items, at, text(aclName(grantee)+"="+letters+"/"+aclName(owner)))
+		}
+	}
+	list.Null = list.Items == nil
+	return list
+}
+
+var plainName = regexp.MustCompile(`^\w+$`)
+
+func aclName(role string) string {
+	switch {
+	case role == auth.Public:
+		return ""
+	case plainName.MatchString(role):
+		return role
+	}
+	return `"` + role + `"`
 }

@@ -94,10 +94,10 @@ var baseTables = map[string]struct {
 	"column_grants": {"relation:oid number:int name:text grantee:text role:oid", (*Facts).columnGrants},
 	"settings":      {"name:text setting:text summary:text", (*Facts).settings},
 	"activity":      {"pid:int role:text application:text state:text query:text connected:timestamptz started:timestamptz", (*Facts).activity},
-	"schemas":       {"oid:oid name:text owner:oid comment:text position:int temporary:bool", (*Facts).schemas},
+	"schemas":       {"oid:oid name:text owner:oid comment:text position:int temporary:bool acl:text[]", (*Facts).schemas},
 	"relations": {"oid:oid namespace:oid schema:text name:text kind:text owner:oid owner_name:text comment:text columns:int " +
-		"checks:int definition:text temporary:bool visible:bool", (*Facts).relations},
-	"columns":     {"relation:oid number:int name:text type:oid modifier:int not_null:bool initial:text", (*Facts).columns},
+		"checks:int definition:text temporary:bool visible:bool acl:text[]", (*Facts).relations},
+	"columns":     {"relation:oid number:int name:text type:oid modifier:int not_null:bool initial:text acl:text[]", (*Facts).columns},
 	"notes":       {"relation:oid number:int initial:text comment:text", (*Facts).notes},
 	"constraints": {"oid:oid relation:oid name:text kind:text columns:int2[] definition:text enforced:bool", (*Facts).constraints},
 	"sizes":       {"relation:oid bytes:int8 row_count:int8", (*Facts).sizes},
@@ -185,7 +185,7 @@ func (f *Facts) schemas() ([]row, error) {
 		position := slices.Index(f.SearchPath, schema.Name)
 		rows = append(rows, row{
 			integer(schema.ID), text(schema.Name), roleOID(schema.Owner), optional(schema.Comment),
-			{Int: int64(max(position, 0)), Null: position < 0}, types.BoolValue(schema.Master != ""),
+			{Int: int64(max(position, 0)), Null: position < 0}, types.BoolValue(schema.Master != ""), schemaACL(schema),
 		})
 	}
 	return rows, err
@@ -212,6 +212,7 @@ func (f *Facts) relations() (rows []row, _ error) {
 		rows = append(rows, row{
 			integer(r.oid), integer(namespaces[r.schema]), text(r.schema), text(r.name), text(r.kind), integer(adminOID), text(auth.Administrator),
 			types.NullValue, integer(len(r.columns)), integer(0), types.NullValue, types.BoolValue(false), types.BoolValue(r.schema == Schema),
+			types.NullValue,
 		})
 	}
 	for _, table := range tables {
@@ -228,7 +229,7 @@ func (f *Facts) relations() (rows []row, _ error) {
 		rows = append(rows, row{
 			integer(table.ID), integer(namespaces[table.Schema]), text(table.Schema), text(table.Name), text(kind), roleOID(table.Owner),
 			text(table.Owner), optional(table.Comment), integer(len(table.Columns) + len(table.PartitionBy)), integer(checks),
-			optional(definition), types.BoolValue(table.Shadows != ""), types.BoolValue(visible),
+			optional(definition), types.BoolValue(table.Shadows != ""), types.BoolValue(visible), f.tableACL(table),
 		})
 	}
 	return rows, err
@@ -245,7 +246,7 @@ func (f *Facts) columns() (rows []row, _ error) {
 			}
 			rows = append(rows, row{
 				integer(table.ID), integer(i + 1), text(column.Name), integer(pgtypes.Of(column.Type, false)), integer(modifier),
-				types.BoolValue(column.NotNull), optional(column.Default),
+				types.BoolValue(column.NotNull), optional(column.Default), acl(table.Owner, table.ColumnGrants[column.ID], ""),
 			})
 		}
 	}

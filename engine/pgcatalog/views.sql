@@ -1,12 +1,13 @@
 -- The system relations that have rows, over the base tables of facts.go. Each lists only the columns that it has something
 -- to say in; relations.txt has the rest.
 
-CREATE VIEW pg_namespace AS SELECT oid, name AS nspname, owner AS nspowner FROM schemas;
+CREATE VIEW pg_namespace AS SELECT oid, name AS nspname, owner AS nspowner, acl AS nspacl FROM schemas;
 
 CREATE VIEW pg_class AS
 SELECT oid, name AS relname, namespace AS relnamespace, owner AS relowner, kind AS relkind, columns AS relnatts, checks AS relchecks,
        CASE kind WHEN 'r' THEN 2 ELSE 0 END AS relam, CASE WHEN temporary THEN 't' ELSE 'p' END AS relpersistence,
-       -1 AS reltuples, kind = 'v' AS relhasrules, true AS relispopulated, CASE kind WHEN 'r' THEN 'd' ELSE 'n' END AS relreplident
+       -1 AS reltuples, kind = 'v' AS relhasrules, true AS relispopulated, CASE kind WHEN 'r' THEN 'd' ELSE 'n' END AS relreplident,
+       acl AS relacl
 FROM relations;
 
 CREATE VIEW pg_attribute AS
@@ -14,7 +15,7 @@ SELECT c.relation AS attrelid, c.name AS attname, c.type AS atttypid, -1 AS atts
        CASE t.category WHEN 'A' THEN 1 ELSE 0 END AS attndims, -1 AS attcacheoff, c.modifier AS atttypmod,
        t.size BETWEEN 1 AND 8 AS attbyval, 'i' AS attalign, CASE WHEN t.size > 0 THEN 'p' ELSE 'x' END AS attstorage,
        '' AS attcompression, c.not_null AS attnotnull, c.initial IS NOT NULL AS atthasdef, '' AS attidentity, '' AS attgenerated,
-       true AS attislocal, CASE t.category WHEN 'S' THEN 100 ELSE 0 END AS attcollation
+       true AS attislocal, CASE t.category WHEN 'S' THEN 100 ELSE 0 END AS attcollation, c.acl AS attacl
 FROM columns c JOIN types t ON t.oid = c.type;
 
 CREATE VIEW pg_attrdef AS

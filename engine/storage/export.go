@@ -12,17 +12,13 @@ import (
 
 	"skep/dfs"
 	"skep/exec/files"
-	"skep/internal/bucket"
 	"skep/metastore"
 	"skep/sql/sqlerr"
 )
 
-// Export copies files into a folder of the disk or of S3, each under the last part of its Path if that is free, and then removes
+// Export copies files into a folder of the disk, each under the last part of its Path if that is free, and then removes
 // the replaced ones. Nothing is removed or shown until every new file is durable.
 func (s *Store) Export(ctx context.Context, location string, added []files.Ref, replaced []Entry) error {
-	if bucket.Is(location) {
-		return s.exportObjects(ctx, location, added, replaced)
-	}
 	folder := DiskPath(location)
 	if err := os.MkdirAll(folder, 0o777); err != nil {
 		return diskError(err)

@@ -93,6 +93,8 @@ type Lister struct {
 	Tree       dfs.Tree
 	// Master is this node.
 	Master rpc.Address
+	// Moment, if it is set, keeps listings of S3 from showing half of a write.
+	Moment func(context.Context) (Moment, error)
 }
 
 func (l Lister) hides(name string) bool { return !l.ShowHidden && isHidden(name) }

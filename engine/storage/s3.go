@@ -34,8 +34,14 @@ func objectOf(file files.Ref) bucket.Object {
 }
 
 // objects lists a folder's children or, if deep, all the files below it.
-func (l Lister) objects(folder string, deep bool) (found []Entry, _ error) {
-	err := bucket.List(l.Context, folder, deep, func(object bucket.Object) error {
+func (l Lister) objects(folder string, deep bool) (found []Entry, err error) {
+	var moment Moment
+	if l.Moment != nil {
+		if moment, err = l.Moment(l.Context); err != nil {
+			return nil, err
+		}
+	}
+	err = bucket.List(l.Context, folder, deep, func(object bucket.Object) error {
 		if len(found) == MaxFiles {
 			return tooManyFiles(object.Location)
 		}
@@ -44,7 +50,10 @@ func (l Lister) objects(folder string, deep bool) (found []Entry, _ error) {
 		}
 		return nil
 	})
-	return found, err
+	if err != nil || l.Moment == nil {
+		return found, err
+	}
+	return moment.Shown(l.Context, folder, found)
 }
 
 // globObjects lists one folder for each part of a pattern that has wildcards.
@@ -148,37 +157,32 @@ func (r *objectReader) Close() error {
 	return nil
 }
 
-// exportObjects gives every new object a name of its own, since S3 has no way to claim one, and takes them back after a failure.
-func (s *Store) exportObjects(ctx context.Context, folder string, added []files.Ref, replaced []Entry) error {
+// ObjectNames gives each file a location of its own in a folder, since S3 has no way to claim one.
+func ObjectNames(folder string, added []files.Ref) []string {
 	names, suffix := make([]string, len(added)), "_"+strings.ToLower(rand.Text()[:8])
-	uploads, uploading := errgroup.WithContext(ctx)
-	uploads.SetLimit(concurrentRequests)
 	for i, file := range added {
 		name := path.Base(file.Path)
 		stem, _, _ := strings.Cut(name, ".")
 		names[i] = fmt.Sprintf("%s/%s%s%d%s", folder, stem, suffix, i, name[len(stem):])
+	}
+	return names
+}
+
+// Upload copies each file to its location in S3.
+func (s *Store) Upload(ctx context.Context, added []files.Ref, locations []string) error {
+	uploads, ctx := errgroup.WithContext(ctx)
+	uploads.SetLimit(concurrentRequests)
+	for i, file := range added {
 		uploads.Go(func() error {
-			content, err := s.Stream(uploading, file)
+			content, err := s.Stream(ctx, file)
 			if err != nil {
 				return err
 			}
 			defer content.Close()
-			return bucket.Write(uploading, names[i], content)
+			return bucket.Write(ctx, locations[i], content)
 		})
 	}
-	// Once begun, either kind of removal is seen through: stopping would leave rows twice.
-	ctx = context.WithoutCancel(ctx)
-	if err := uploads.Wait(); err != nil {
-		return errors.Join(err, deleteObjects(ctx, names))
-	}
-	old := make([]string, len(replaced))
-	for i, file := range replaced {
-		old[i] = file.Path
-	}
-	if err := deleteObjects(ctx, old); err != nil {
-		return sqlerr.From(err).WithHint("%s holds the new files and some old ones. Run the statement again.", folder)
-	}
-	return nil
+	return uploads.Wait()
 }
 
 func deleteObjects(ctx context.Context, locations []string) error {

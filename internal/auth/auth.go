@@ -39,6 +39,8 @@ const (
 	Update
 	Delete
 	Create
+	// History is reading earlier versions, and so the rows that have been deleted.
+	History
 
 	Define
 
@@ -50,13 +52,15 @@ const (
 // Sets of actions.
 const (
 	// See is knowing that an object exists and how it is defined, which any grant on it allows.
-	See       Action = 0
-	OnTables         = Select | Insert | Update | Delete
-	OnSchemas        = OnTables | Create
-	ofOwners         = OnSchemas | Define
+	See      Action = 0
+	OnTables        = Select | Insert | Update | Delete | History
+	// Standard are those on tables that PostgreSQL's catalogs know.
+	Standard  = OnTables &^ History
+	OnSchemas = OnTables | Create
+	ofOwners  = OnSchemas | Define
 )
 
-var actionNames = []string{"SELECT", "INSERT", "UPDATE", "DELETE", "CREATE", "ownership", "an administrator", "an administrator", "an administrator"}
+var actionNames = []string{"SELECT", "INSERT", "UPDATE", "DELETE", "CREATE", "HISTORY", "ownership", "an administrator", "an administrator", "an administrator"}
 
 // Names lists the actions in a set.
 func (a Action) Names() (names []string) {

@@ -13,12 +13,14 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	s3types "github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/aws/smithy-go"
 	"github.com/aws/smithy-go/logging"
+	"github.com/aws/smithy-go/middleware"
 	"gocloud.dev/blob"
 	"gocloud.dev/blob/s3blob"
 	"gocloud.dev/gcerrors"
@@ -31,6 +33,12 @@ const Scheme = "s3://"
 
 // partBytes lets an object reach 156 GiB in the 10,000 parts that S3 allows.
 const partBytes = 16 << 20
+
+const (
+	// silenceTimeout ends a request that the store does not answer, which the library would wait for without end.
+	silenceTimeout = 5 * time.Minute
+	abortTimeout   = 30 * time.Second
+)
 
 // Is reports whether a resolved location is in a bucket.
 func Is(location string) bool { return strings.HasPrefix(location, Scheme) }
@@ -71,7 +79,8 @@ func open(ctx context.Context, location string) (_ *blob.Bucket, key string, _ e
 		return buckets[name], key, nil
 	}
 	metadata := instanceRole(os.Getenv("AWS_EC2_METADATA_DISABLED"))
-	settings, err := config.LoadDefaultConfig(ctx, config.WithLogger(logging.Nop{}), config.WithEC2IMDSClientEnableState(metadata))
+	settings, err := config.LoadDefaultConfig(ctx, config.WithLogger(logging.Nop{}), config.WithEC2IMDSClientEnableState(metadata),
+		config.WithHTTPClient(awshttp.NewBuildableClient().WithReadTimeout(silenceTimeout)))
 	if err == nil {
 		if _, err := settings.Credentials.Retrieve(ctx); err != nil {
 			return nil, "", sqlerr.New(sqlerr.InsufficientPrivilege, "%s: there are no credentials for S3", location).WithDetail("%v", err).
@@ -84,9 +93,24 @@ func open(ctx context.Context, location string) (_ *blob.Bucket, key string, _ e
 	client := s3.NewFromConfig(settings, func(options *s3.Options) {
 		// Other stores seldom give each bucket a host name.
 		options.Region, options.UsePathStyle = cmp.Or(options.Region, "us-east-1"), options.BaseEndpoint != nil
+		options.APIOptions = append(options.APIOptions, seeAbortsThrough)
 	})
 	buckets[name], err = s3blob.OpenBucket(ctx, client, name, &s3blob.Options{RequestChecksumCalculation: settings.RequestChecksumCalculation})
 	return buckets[name], key, describe(location, err)
+}
+
+// seeAbortsThrough makes up for the library, which calls off an upload in parts with the context that has just ended. The request
+// would never be sent, and the parts would be kept, unseen, and charged for.
+func seeAbortsThrough(stack *middleware.Stack) error {
+	detach := func(ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler) (middleware.InitializeOutput, middleware.Metadata, error) {
+		if _, isAbort := in.Parameters.(*s3.AbortMultipartUploadInput); isAbort {
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), abortTimeout)
+			defer cancel()
+		}
+		return next.HandleInitialize(ctx, in)
+	}
+	return stack.Initialize.Add(middleware.InitializeMiddlewareFunc("SeeAbortsThrough", detach), middleware.Before)
 }
 
 func describe(location string, err error) error {
@@ -100,11 +124,13 @@ func describe(location string, err error) error {
 	switch code := answer.ErrorCode(); {
 	case code == "NoSuchBucket":
 		return sqlerr.New(sqlerr.UndefinedObject, "%s: the bucket does not exist", location)
+	case code == "PermanentRedirect" || code == "AuthorizationHeaderMalformed":
+		return sqlerr.New(sqlerr.InvalidParameterValue, "%s: the bucket is in another region: %s", location, answer.ErrorMessage()).WithHint("Set AWS_REGION where Skep runs.")
 	case code == "PreconditionFailed":
 		return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "%s changed while it was being read", location)
 	case gcerrors.Code(err) == gcerrors.NotFound:
 		return sqlerr.New(sqlerr.UndefinedFile, "%s: no such file or directory", location)
-	case code == "AccessDenied" || code == "Forbidden" || code == "InvalidAccessKeyId" || code == "SignatureDoesNotMatch":
+	case code == "AccessDenied" || code == "Forbidden" || code == "InvalidAccessKeyId" || code == "SignatureDoesNotMatch" || code == "ExpiredToken":
 		return sqlerr.New(sqlerr.InsufficientPrivilege, "%s: the store refuses the credentials (%s)", location, code).
 			WithHint("Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY where Skep runs.")
 	}

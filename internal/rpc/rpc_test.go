@@ -94,3 +94,10 @@ func TestBulkKeepsEveryLength(t *testing.T) {
 		}
 	}
 }
+
+func TestAMessageThatIsTooLargeIsNotTakenForALostNode(t *testing.T) {
+	message := make([]byte, maxMessageBytes+1)
+	if err := checkSize(message); !sqlerr.HasCode(err, sqlerr.ProgramLimitExceeded) || checkSize(message[1:]) != nil {
+		t.Fatalf("got %v", err)
+	}
+}

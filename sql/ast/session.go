@@ -36,6 +36,10 @@ const (
 	ShowCreateSchema
 	ShowFunctions
 	ShowHistory
+	ShowRoles
+	ShowCurrentRoles
+	ShowRoleGrants // the roles that Pattern is in
+	ShowPrincipals // the members of Pattern
 )
 
 // Show is SHOW.
@@ -51,6 +55,17 @@ type Show struct {
 	Where   Expr
 	OrderBy []OrderItem
 	Limit   Expr
+}
+
+// ShowGrants is SHOW GRANT.
+type ShowGrants struct {
+	At
+	// Principal is empty for everyone.
+	Principal string
+	// Kind is TableObject or SchemaObject, or empty for all objects.
+	Kind    ObjectKind
+	Name    ObjectName
+	Columns []string
 }
 
 // Describe is DESCRIBE of a table, a schema or a function (MacroObject).
@@ -142,6 +157,7 @@ type CloseCursor struct {
 func (*Set) statement()           {}
 func (*Use) statement()           {}
 func (*Show) statement()          {}
+func (*ShowGrants) statement()    {}
 func (*Describe) statement()      {}
 func (*Transaction) statement()   {}
 func (*Prepare) statement()       {}

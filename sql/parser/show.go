@@ -6,7 +6,7 @@ import (
 	"skep/sql/ast"
 )
 
-var missingShows = words("locks transactions compactions grant roles role current principals indexes index materialized connectors")
+var missingShows = words("locks transactions compactions indexes index materialized connectors")
 
 func (p *parser) show(at ast.At) ast.Statement {
 	show := &ast.Show{At: at}
@@ -29,6 +29,16 @@ func (p *parser) show(at ast.At) ast.Statement {
 		p.acceptAny("for", "from")
 		p.accept("table")
 		show.Kind, show.Name = ast.ShowHistory, p.objectName()
+	case p.acceptAny("grant", "grants") != "":
+		return p.showGrants(at)
+	case p.accept("roles"):
+		show.Kind = ast.ShowRoles
+	case p.accept("current", "roles"):
+		show.Kind = ast.ShowCurrentRoles
+	case p.accept("role", "grant"):
+		show.Kind, show.Pattern = ast.ShowRoleGrants, p.grantee()
+	case p.accept("principals"):
+		show.Kind, show.Pattern = ast.ShowPrincipals, p.name()
 	case p.accept("partitions"):
 		p.showPartitions(show)
 	case p.accept("tblproperties"):
@@ -49,6 +59,24 @@ func (p *parser) show(at ast.At) ast.Statement {
 		show.Pattern = p.singleString()
 	case !p.accept("all"):
 		show.Pattern = p.settingName()
+	}
+	return show
+}
+
+func (p *parser) showGrants(at ast.At) ast.Statement {
+	show := &ast.ShowGrants{At: at}
+	if p.accept("for"); !p.atEnd() && !p.at("on") {
+		show.Principal = p.grantee()
+	}
+	if !p.accept("on") || p.accept("all") {
+		return show
+	}
+	show.Kind = ast.TableObject
+	if kind := p.acceptAny("schema", "database", "table"); kind == "schema" || kind == "database" {
+		show.Kind = ast.SchemaObject
+	}
+	if show.Name = p.objectName(); show.Kind == ast.TableObject && p.at("(") {
+		show.Columns = p.names()
 	}
 	return show
 }

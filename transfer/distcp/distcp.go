@@ -61,7 +61,8 @@ func (t Tool) Run(ctx context.Context, call tool.Call) (_ tool.Outcome, err erro
 	defer snapshot.Release()
 	node := t.FS.Journal().Node()
 	r.store = storage.NewStore(t.FS.Client(), node)
-	r.lister = lister{ctx, t.FS, storage.Lister{Context: ctx, Tree: dfs.NewTree(snapshot.View, r.who), Master: node.Address(), ShowHidden: true}, remotes{}, storage.MaxFiles}
+	moment := storage.Uploads{Journal: t.FS.Journal()}.AsOf(snapshot.View)
+	r.lister = lister{ctx, t.FS, storage.Lister{Context: ctx, Tree: dfs.NewTree(snapshot.View, r.who), Master: node.Address(), ShowHidden: true, Moment: moment}, remotes{}, storage.MaxFiles}
 	status := invalidArgument
 	if err = r.prepare(); err == nil {
 		status, err = unknownError, r.copyAll()

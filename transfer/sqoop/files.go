@@ -24,7 +24,8 @@ func (r *run) who() dfs.Principal {
 func (r *run) store() *storage.Store { return storage.NewStore(r.FS.Client(), r.FS.Journal().Node()) }
 
 func (r *run) lister(snapshot *dfs.Snapshot) storage.Lister {
-	return storage.Lister{Context: r.ctx, Tree: dfs.NewTree(snapshot.View, r.who()), Master: r.FS.Journal().Node().Address()}
+	j := r.FS.Journal()
+	return storage.Lister{Context: r.ctx, Tree: dfs.NewTree(snapshot.View, r.who()), Master: j.Node().Address(), Moment: storage.Uploads{Journal: j}.AsOf(snapshot.View)}
 }
 
 func (r *run) locate(entries []storage.Entry, err error) ([]files.Ref, error) {

@@ -359,6 +359,10 @@ func TestRESTAndRights(t *testing.T) {
 	expect(&nobody, "GET", "/versions", "", http.StatusOK, "[0,1,2]")
 	expect(&nobody, "OPTIONS", "/v2/jobs?action=start", "", http.StatusOK, "")
 	expect(&nobody, "GET", "/v2/jobs", "", http.StatusUnauthorized, "E0508")
+	expect(ann, "POST", "/v2/jobs?action=start", configuration("/open"), http.StatusUnauthorized, "Permission denied")
+	for _, folder := range []string{"/open", "/shell"} {
+		r.Request("PUT", "/webhdfs/v1"+folder+"?op=SETPERMISSION&permission=755", "")
+	}
 	own := gjson.Get(expect(r.Conn, "POST", "/v1/jobs?action=start", configuration("/open"), http.StatusCreated, "-oozie-skep-W"), "id").String()
 	anns := gjson.Get(expect(ann, "POST", "/v2/jobs?action=start", configuration("/open"), http.StatusCreated, ""), "id").String()
 	r.AwaitJob(own, "SUCCEEDED")

@@ -80,6 +80,8 @@ func open(source app.Source, who auth.Principal, given app.Properties) (*draft, 
 	}
 	if _, err := source.List(d.Path); err == nil {
 		d.Path = path.Join(d.Path, d.Kind.Name()+".xml")
+	} else if errors.Is(err, dfs.ErrPermission) {
+		return nil, err
 	}
 	if d.definition.Text, d.root, err = readDocument(source, d.Path, d.Kind.Name()+"-app"); err != nil {
 		return nil, err

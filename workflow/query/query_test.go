@@ -223,6 +223,17 @@ func TestRights(t *testing.T) {
 	r.Refuse(`REVOKE ALL ON shared FROM ann; DROP USER ann`, "owns the scheduled query peek")
 }
 
+func TestARoleSharesASchedule(t *testing.T) {
+	r := rig.Start(t, "2025-01-01 12:00:00")
+	r.Run(`CREATE ROLE team; CREATE USER ann PASSWORD 'secret'; GRANT team TO ann; CREATE TABLE shared (n int); GRANT ALL ON shared TO team;
+		CREATE SCHEDULED QUERY nightly EVERY DAY EXECUTED AS team AS INSERT INTO shared VALUES (1)`)
+	ann := r.As(t, "ann")
+	ann.Run(`ALTER SCHEDULED QUERY nightly EXECUTE`)
+	ann.Await(`SELECT state FROM sys.schedule_runs`, "SUCCEEDED")
+	r.Run(`REVOKE team FROM ann`)
+	ann.Refuse(`ALTER SCHEDULED QUERY nightly SUSPEND`, "permission denied")
+}
+
 func TestNoCatchUp(t *testing.T) {
 	r := rig.Start(t, "2025-01-01 12:00:00")
 	r.Run(`CREATE SCHEDULED QUERY q EVERY DAY NO CATCHUP AS SELECT 1`)

@@ -212,7 +212,7 @@ func TestCSVAgreesWithTheStandardLibrary(t *testing.T) {
 }
 
 func TestValueThatWouldSplitIsRefused(t *testing.T) {
-	for _, text := range []string{"a,b", "a\nb"} {
+	for _, text := range []string{"a,b", "a\nb", `\N`} {
 		if _, err := write(commas, vector.Of(types.String, types.Value{Bytes: text})); !sqlerr.HasCode(err, sqlerr.DataException) {
 			t.Errorf("%q: got %v", text, err)
 		}

@@ -16,7 +16,10 @@ import (
 	"skep/sql/types"
 )
 
-const flushBytes = 64 << 10
+const (
+	flushBytes = 64 << 10
+	hiveNull   = `\N`
+)
 
 // Writer writes one file, which is never compressed. After an error it returns that error from every call.
 type Writer struct {
@@ -156,6 +159,11 @@ func (w *Writer) scalar(column string, t types.Type, depth int, takesRest bool) 
 	return func(dst []byte, v *vector.Vector, i int) []byte {
 		start := len(dst)
 		dst = format(dst, v, i)
+		// A table that names its own text for NULL may mean such values to be NULL.
+		if string(dst[start:]) == hiveNull && w.format.Null == hiveNull && !w.format.CSV && escape != '\\' {
+			w.err = sqlerr.New(sqlerr.DataException, "a value of column %s is %s, which would be read back from a text file as NULL", column, hiveNull).
+				WithHint(`Declare ESCAPED BY '\\' or another NULL DEFINED AS, or store the table as Parquet.`)
+		}
 		for at := start; at < len(dst); at++ {
 			if !special[dst[at]] {
 				continue
