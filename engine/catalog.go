@@ -88,7 +88,7 @@ func (x *execution) forPlanner(table *metastore.Table) (*catalog.Table, error) {
 	if table.View != nil {
 		owner, err := auth.Lookup(x.store.State(), table.Owner)
 		// An empty path must not be taken for the session's.
-		described.View = &catalog.View{SQL: table.View.SQL, SearchPath: append([]string{}, table.View.SearchPath...), Catalog: ownerCatalog{x, owner}}
+		described.View = &catalog.View{SQL: table.View.SQL, Outputs: table.View.Outputs, SearchPath: append([]string{}, table.View.SearchPath...), Catalog: ownerCatalog{x, owner}}
 		described.View.Guarded = !x.user.Admin && x.user.Name != table.Owner
 		if table.Shadows != "" {
 			described.View.SearchPath = append([]string{temporarySchema}, table.View.SearchPath...)

@@ -20,7 +20,7 @@ func (x *execution) planCreateAs(ctx context.Context, create *ast.CreateTable) (
 	if table.External && table.Storage.StoredAs == "" {
 		table.Storage.StoredAs = storedAsText
 	}
-	columns, err := x.queryColumns(ctx, create.Query, create.Columns)
+	columns, _, err := x.queryColumns(ctx, create.Query, create.Columns)
 	if err != nil {
 		return nil, err
 	}
@@ -57,14 +57,15 @@ func (x *execution) refuseOccupiedFolder(table *metastore.Table) error {
 	return err
 }
 
-// queryColumns describes a query's columns, under the names and comments declared for the leading ones.
-func (x *execution) queryColumns(ctx context.Context, query *ast.Query, declared []ast.ColumnDefinition) ([]ast.ColumnDefinition, error) {
+// queryColumns describes a query's columns, under the names and comments declared for the leading ones. It also
+// gives their own names.
+func (x *execution) queryColumns(ctx context.Context, query *ast.Query, declared []ast.ColumnDefinition) (_ []ast.ColumnDefinition, outputs []string, _ error) {
 	description, err := x.describePlan(ctx, query)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if len(declared) > len(description.Columns) {
-		return nil, sqlerr.New(sqlerr.SyntaxError, "more columns are named than the query has").At(declared[len(description.Columns)].Offset())
+		return nil, nil, sqlerr.New(sqlerr.SyntaxError, "more columns are named than the query has").At(declared[len(description.Columns)].Offset())
 	}
 	columns := make([]ast.ColumnDefinition, len(description.Columns))
 	for i, field := range description.Columns {
@@ -73,11 +74,11 @@ func (x *execution) queryColumns(ctx context.Context, query *ast.Query, declared
 			columns[i] = declared[i]
 		}
 		if columns[i].Type.Kind != types.KindNull {
-			return nil, typedByQuery(columns[i])
+			return nil, nil, typedByQuery(columns[i])
 		}
-		columns[i].Type = storable(field.Type)
+		columns[i].Type, outputs = storable(field.Type), append(outputs, field.Name)
 	}
-	return columns, nil
+	return columns, outputs, nil
 }
 
 func typedByQuery(column ast.ColumnDefinition) error {

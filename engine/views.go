@@ -37,8 +37,8 @@ func (x *execution) createView(ctx context.Context, create *ast.CreateView) erro
 		view.View.SearchPath = append(view.View.SearchPath, x.canonicalSchema(name))
 	}
 	view.Comment, view.Properties = cmp.Or(create.Comment, view.Comment), withProperties(view.Properties, create.Properties)
-	columns, err := x.queryColumns(ctx, create.Query, create.Columns)
-	if err == nil {
+	columns, outputs, err := x.queryColumns(ctx, create.Query, create.Columns)
+	if view.View.Outputs = outputs; err == nil {
 		err = cmp.Or(x.checkViewSources(view), addColumns(view, &view.Columns, columns))
 	}
 	if err != nil {

@@ -129,6 +129,8 @@ type Buckets struct {
 type View struct {
 	SQL        string   `cbor:"1,keyasint"`
 	SearchPath []string `cbor:"2,keyasint"`
+	// Outputs names the query's columns when the view was made.
+	Outputs []string `cbor:"3,keyasint,omitempty"`
 }
 
 // Macro is a named expression.

@@ -17,6 +17,8 @@ import (
 // and are then lifted to read the keys.
 type grouping struct {
 	keys []*plan.Expr
+	// items gives the index in keys of each item of the select list that GROUP BY names by position or alias.
+	items map[int]int
 	// sets holds indexes into keys, and is nil for a plain GROUP BY.
 	sets    [][]int
 	calls   []plan.WindowCall
@@ -58,6 +60,8 @@ func (k *block) aggregateCall(call *ast.Call) plan.AggregateCall {
 			fail(call, sqlerr.SyntaxError, "WITHIN GROUP takes one sort key")
 		}
 		bound.Args = append(append([]*plan.Expr{k.expr(call.OrderBy[0].Expr)}, k.exprs(call.Args)...), plan.Bool(call.OrderBy[0].Descending))
+	} else if star := k.countedTable(call); star != nil {
+		bound.Args = []*plan.Expr{k.markOf(star)}
 	} else if star, ok := slices.Concat(call.Args, []ast.Expr{nil})[0].(*ast.Star); !ok || star.Qualifier != nil || call.Name != "count" || call.Distinct {
 		bound.Args = k.exprs(call.Args)
 	}
@@ -181,8 +185,9 @@ func (k *block) groupingBits(call *ast.Call) *plan.Expr {
 	return bits
 }
 
-// group adds the aggregation to the block's plan, and returns the function that lifts expressions above it.
-func (k *block) group(at placed) func(*plan.Expr) *plan.Expr {
+// group adds the aggregation to the block's plan, and returns the function that lifts expressions above it, and the
+// keys' columns.
+func (k *block) group(at placed) (func(*plan.Expr) *plan.Expr, []plan.Column) {
 	g, ungrouped := k.grouping, k.node.Output()
 	input, keys := k.q.Materialize(k.node, g.keys...)
 	if g.sets == nil {
@@ -209,7 +214,7 @@ func (k *block) group(at placed) func(*plan.Expr) *plan.Expr {
 		}
 		return e.WithArgs(args)
 	}
-	return lift
+	return lift, keys
 }
 
 // mergers are the aggregates that can be computed from their own results over smaller groups, and by what.

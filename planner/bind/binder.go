@@ -46,6 +46,8 @@ type Binder struct {
 	commons    *commonTable
 	// multiInsert is what the branches of a multi-insert read.
 	multiInsert func() relation
+	// marksRows is set while the FROM of a query with count(t.*) is bound.
+	marksRows bool
 	// untyped holds the literals and parameters that take their type from their context; a parameter maps to its number.
 	untyped map[*plan.Expr]int
 	scanned map[[2]string]*catalog.Contents

@@ -22,12 +22,14 @@ type block struct {
 	scope *scope
 	// clause names the place being bound, if aggregates and windows are not allowed there.
 	clause string
-	// steps are the subqueries, windows and generators met in expressions, which are yet to be added to node.
+	// steps are the subqueries, windows, generators and random values met in expressions, which are yet to be added to node.
 	steps    []*step
 	grouping *grouping
 	windows  []ast.NamedWindow
 	// outputs is the select list, while its aliases are in sight.
 	outputs []named
+	// drawn lists the block's random operands, and drawnForKeys those of its GROUP BY, which its other clauses may repeat.
+	drawn, drawnForKeys []drawing
 }
 
 // A step adds columns to a block's rows. Its expressions are bound against the block's input.
@@ -38,6 +40,15 @@ type step struct {
 	// args and columns are a generator's.
 	args    []*plan.Expr
 	columns []named
+}
+
+// adds gives the columns that the step may add.
+func (s *step) adds() logical.Set {
+	added := logical.SetOf(s.node.Columns...)
+	for _, joined := range s.node.Inputs[1:] {
+		added = added.Union(joined.Output())
+	}
+	return added
 }
 
 func (b *Binder) newBlock(input relation, outer *scope, clause string) *block {
@@ -99,17 +110,6 @@ func (k *block) expr(e ast.Expr) *plan.Expr {
 	return nil
 }
 
-// maxRepeated bounds an operand that its form spells out more than once, since nested forms would multiply it.
-const maxRepeated = 10_000
-
-func repeatable(at placed, operands ...*plan.Expr) []*plan.Expr {
-	if slices.ContainsFunc(operands, func(e *plan.Expr) bool { return e.Exceeds(maxRepeated) }) {
-		check(at, sqlerr.New(sqlerr.StatementTooComplex, "an operand of BETWEEN, IN, CASE, nullif or a macro expands to more than %d terms", maxRepeated).
-			WithHint("Compute it in a subquery."))
-	}
-	return operands
-}
-
 func (b *Binder) refuseConflict(at placed, applies bool, why string) {
 	if applies && b.RefuseConflicts {
 		check(at, sqlerr.New(sqlerr.SyntaxError, "the statement uses Hive's syntax, and %s", why).
@@ -152,6 +152,9 @@ func (k *block) function(call *ast.Call) *plan.Expr {
 	if form, ok := conditionalForms[call.Name]; ok {
 		if len(args) < form.minArgs || len(args) > form.maxArgs {
 			fail(call, sqlerr.UndefinedFunction, "function %s does not take %d arguments", call.Name, len(args))
+		}
+		if call.Name == "nullif" {
+			k.drawnOnce(call, args[:1])
 		}
 		return form.bind(k.Binder, call, args)
 	}
@@ -225,7 +228,7 @@ func (b *Binder) choose(at placed, conditions, results []*plan.Expr) *plan.Expr 
 func (k *block) caseOf(c *ast.Case) *plan.Expr {
 	var operand, conditions, results []*plan.Expr
 	if c.Operand != nil {
-		operand = repeatable(c, k.row(c.Operand)...)
+		operand = k.drawnOnce(c, k.row(c.Operand))
 	}
 	for _, when := range c.Whens {
 		if operand == nil {
@@ -275,8 +278,8 @@ func (b *Binder) compare(at placed, operator string, left, right []*plan.Expr) *
 }
 
 func (k *block) between(between *ast.Between) *plan.Expr {
-	operand, low, high := k.row(between.Operand), k.row(between.Low), k.row(between.High)
-	repeatable(between, slices.Concat(operand, low, high)...)
+	operand, low, high := k.drawnOnce(between, k.row(between.Operand)), k.row(between.Low), k.row(between.High)
+	repeatable(between, slices.Concat(low, high)...)
 	within := func(low, high []*plan.Expr) *plan.Expr {
 		return k.fold(plan.And(k.compare(between, ">=", operand, low), k.compare(between, "<=", operand, high)))
 	}
@@ -291,7 +294,7 @@ func (k *block) inList(in *ast.In) *plan.Expr {
 	for i, item := range in.List {
 		candidates[i] = k.row(item)
 	}
-	return k.among(in, k.row(in.Operand), candidates)
+	return k.among(in, k.drawnOnce(in, k.row(in.Operand)), candidates)
 }
 
 // among looks constants up in one set, and compares with any other candidates one by one.

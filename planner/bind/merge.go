@@ -16,13 +16,13 @@ import (
 // Update binds UPDATE, as a MERGE with one clause.
 func (b *Binder) Update(update *ast.Update) {
 	clause := ast.MergeClause{At: update.At, Matched: true, Action: ast.MergeUpdate, Set: update.Set}
-	b.Merge(&ast.Merge{At: update.At, With: update.With, Table: update.Table, Source: update.From, On: update.Where, Clauses: []ast.MergeClause{clause}})
+	b.change(&ast.Merge{At: update.At, With: update.With, Table: update.Table, Source: update.From, On: update.Where, Clauses: []ast.MergeClause{clause}}, false)
 }
 
 // Delete binds DELETE, as a MERGE with one clause.
 func (b *Binder) Delete(del *ast.Delete) {
 	clause := ast.MergeClause{At: del.At, Matched: true, Action: ast.MergeDelete}
-	b.Merge(&ast.Merge{At: del.At, With: del.With, Table: del.Table, Source: del.Using, On: del.Where, Clauses: []ast.MergeClause{clause}})
+	b.change(&ast.Merge{At: del.At, With: del.With, Table: del.Table, Source: del.Using, On: del.Where, Clauses: []ast.MergeClause{clause}}, true)
 }
 
 // A row of changes has the file and number of the row that it replaces, if any; whether it stores a row; and that row.
@@ -33,8 +33,12 @@ const (
 	changeValues
 )
 
-// Merge binds MERGE. It finds the changes, and writes them together with the other rows of the files that they touch.
-func (b *Binder) Merge(merge *ast.Merge) {
+// Merge binds MERGE.
+func (b *Binder) Merge(merge *ast.Merge) { b.change(merge, false) }
+
+// change finds the changes, and writes them together with the other rows of the files that they touch. Only for DELETE may
+// a row match several of the source, since they all say the same.
+func (b *Binder) change(merge *ast.Merge, mayMatchTwice bool) {
 	defer b.with(merge.With, nil)()
 	table := b.writable(merge.Table.ObjectName)
 	contents, numbers := b.contents(merge, table), map[string]int{}
@@ -64,7 +68,7 @@ func (b *Binder) Merge(merge *ast.Merge) {
 	stored = relation{node: stored.node.Where(stored.columns[changeStores].expr), columns: stored.columns[changeValues:]}
 	all := b.q.Union(b.align(merge, []relation{kept, stored}))
 	b.write(merge, target, all, b.q.Refs(all.Columns))
-	b.reportChanges(merge, table, changes())
+	b.reportChanges(merge, table, changes(), mayMatchTwice)
 }
 
 func (b *Binder) changes(merge *ast.Merge, table *catalog.Table, old relation, identity []plan.Column) relation {
@@ -135,7 +139,7 @@ func (k *block) newRow(clause ast.MergeClause, table *catalog.Table, old relatio
 }
 
 // reportChanges adds the root that counts each file's changes, and fails if one row would be changed twice.
-func (b *Binder) reportChanges(merge *ast.Merge, table *catalog.Table, changes relation) {
+func (b *Binder) reportChanges(merge *ast.Merge, table *catalog.Table, changes relation, mayMatchTwice bool) {
 	file, row := changes.columns[changeFile].expr, changes.columns[changeRow].expr
 	k := b.newBlock(changes, nil, "")
 	k.grouping = &grouping{}
@@ -145,6 +149,9 @@ func (b *Binder) reportChanges(merge *ast.Merge, table *catalog.Table, changes r
 		distinct := k.addAggregate(merge, count, plan.AggregateCall{Args: []*plan.Expr{row}, Distinct: true})
 		twice := plan.And(plan.IsNotNull(file), plan.Test(function.Less, distinct, changed))
 		changed = plan.If(twice, raise(types.BigInt, sqlerr.CardinalityViolation, "a row of "+table.Name+" matches more than one source row"), changed)
+		if mayMatchTwice {
+			changed = distinct
+		}
 	}
 	b.q.Roots = append(b.q.Roots, logical.Root{
 		Plan: k.grouping.over(changes.node, []plan.Column{file.Column}), Exprs: []*plan.Expr{file, changed},

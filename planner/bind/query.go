@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strconv"
 
-	"skep/exec/function"
 	"skep/exec/plan"
 	"skep/planner/logical"
 	"skep/sql/ast"
@@ -82,43 +81,6 @@ func (b *Binder) with(with *ast.With, outer *scope) (leave func()) {
 		}
 	}
 	return func() { b.commons = before }
-}
-
-// recursive binds seed UNION step. It gives no plan if the step does not refer to the table after all.
-func (b *Binder) recursive(table ast.CommonTable, union *ast.SetOperation, outer *scope) relation {
-	defer b.with(table.Query.With, outer)()
-	seed, seedColumns := b.materialize(b.body(union.Left, outer).aliased(table, ast.Alias{Name: table.Name, Columns: table.Columns}))
-	b.loops++
-	loop, reads := b.loops, 0
-	round := func(all bool) relation {
-		node := &logical.Node{Op: logical.LastRound, Loop: loop, AllRounds: all, Columns: b.q.Twins(seedColumns)}
-		return seed.over(node, b.q.Refs(node.Columns))
-	}
-	b.commons = &commonTable{name: table.Name, next: b.commons, read: func() relation {
-		reads++
-		return round(false)
-	}}
-	next := b.body(union.Right, outer)
-	if reads == 0 {
-		return relation{}
-	}
-	if table.Query.OrderBy != nil || table.Query.Limit != nil || table.Query.Skip != nil {
-		unsupported(table, "ORDER BY or LIMIT on a recursive query")
-	}
-	b.checkWidths(union, seed, next)
-	exprs := next.exprs()
-	for i, e := range exprs {
-		exprs[i] = b.convert(union.Right, e, seed.columns[i].expr.Type, function.Assignment, b.Dialect)
-	}
-	next, nextColumns := b.materialize(next.over(next.node, exprs))
-	if !union.All {
-		earlier := round(true).node
-		seed.node = seed.node.Distinct(seedColumns)
-		next.node = logical.NewJoin(logical.Anti, next.node.Distinct(nextColumns), earlier, b.q.NullSafeEqual(nextColumns, earlier.Columns)...)
-	}
-	node := b.q.Union([]*logical.Node{seed.node, next.node}, [][]plan.Column{seedColumns, nextColumns})
-	node.Op, node.Loop = logical.Recursive, loop
-	return seed.over(node, b.q.Refs(node.Columns))
 }
 
 func (b *Binder) checkWidths(at placed, first, other relation) {

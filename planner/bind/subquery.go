@@ -98,7 +98,7 @@ func (k *block) subquery(subquery *ast.Subquery) *plan.Expr {
 
 // quantified binds x op ANY (...). ALL is the negation of ANY over the negated test.
 func (k *block) quantified(q *ast.Quantified) *plan.Expr {
-	operand := k.row(q.Operand)
+	operand := k.drawnOnce(q, k.row(q.Operand))
 	var candidates relation
 	if q.Query != nil {
 		candidates, _ = k.materialize(k.query(q.Query, k.scope))
@@ -152,57 +152,4 @@ func (k *block) quantifiedOverList(q *ast.Quantified, operand, items []*plan.Exp
 		return k.fold(plan.And(tests...))
 	}
 	return k.fold(plan.Or(tests...))
-}
-
-// generate applies a table-generating function to the rows of input, and names only the columns that it adds.
-func (b *Binder) generate(at placed, name string, args []*plan.Expr, input *logical.Node) relation {
-	resolved, found, err := function.ResolveGenerator(name, b.describe(args...), b.Dialect)
-	check(at, err)
-	if !found {
-		// In FROM, any other function gives one row.
-		node, ids := b.q.Materialize(input, b.call(at, name, args...))
-		return relation{node: node, columns: []named{{name: name, expr: b.q.Ref(ids[0])}}}
-	}
-	result := relation{node: &logical.Node{Op: logical.Generate, Inputs: []*logical.Node{input}, Func: resolved.ID, Exprs: b.coerceAll(at, args, resolved.Args)}}
-	for _, field := range resolved.Columns {
-		b.addColumn(&result, field)
-	}
-	return result
-}
-
-func (b *Binder) isGenerator(name string) bool {
-	_, found, _ := function.ResolveGenerator(name, nil, b.Dialect)
-	return found
-}
-
-// addGenerator binds a table-generating function in a select list.
-func (k *block) addGenerator(call *ast.Call, args []*plan.Expr) []named {
-	if k.clause != "" {
-		fail(call, sqlerr.FeatureNotSupported, "%s makes rows, and is not allowed in %s", call.Name, k.clause)
-	}
-	for _, s := range k.steps {
-		if s.node.Op != logical.Generate {
-			continue
-		}
-		// Equal calls advance together, as in PostgreSQL.
-		if earlier, ok := s.at.(*ast.Call); ok && earlier.Name == call.Name && slices.EqualFunc(s.args, args, (*plan.Expr).Equal) {
-			return slices.Clone(s.columns)
-		}
-		check(call, sqlerr.Unsupported("a second table-generating function in a select list").WithHint("Use LATERAL VIEW."))
-	}
-	generated := k.generate(call, call.Name, slices.Clone(args), nil)
-	k.steps = append(k.steps, &step{at: call, node: generated.node, args: args, columns: slices.Clone(generated.columns)})
-	return generated.columns
-}
-
-// generatorInSelect is addGenerator within an expression. It gives nil for any other function.
-func (k *block) generatorInSelect(call *ast.Call, args []*plan.Expr) *plan.Expr {
-	if !k.isGenerator(call.Name) {
-		return nil
-	}
-	columns := k.addGenerator(call, args)
-	if len(columns) != 1 {
-		fail(call, sqlerr.DatatypeMismatch, "%s gives %d columns, so it cannot be part of an expression", call.Name, len(columns))
-	}
-	return columns[0].expr
 }

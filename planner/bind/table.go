@@ -2,19 +2,14 @@ package bind
 
 import (
 	"cmp"
-	"io"
 	"slices"
-	"strings"
 
 	"skep/exec/files"
-	"skep/exec/format/parquet"
 	"skep/exec/plan"
 	"skep/planner/catalog"
 	"skep/planner/cost"
 	"skep/planner/logical"
 	"skep/sql/ast"
-	"skep/sql/parser"
-	"skep/sql/sqlerr"
 	"skep/sql/types"
 )
 
@@ -81,39 +76,6 @@ func filesOf(contents *catalog.Contents) (refs []files.Ref) {
 	return refs
 }
 
-func (b *Binder) view(at placed, table *catalog.Table) (result relation) {
-	if table.View.Catalog != nil {
-		defer func(reader catalog.Catalog) { b.Catalog = reader }(b.Catalog)
-		b.Catalog = table.View.Catalog
-	}
-	b.expand(at, "view "+table.Name, table.Dialect, table.View.SearchPath, func() {
-		query, err := parser.Query(table.View.SQL, table.Dialect)
-		check(at, err)
-		result = b.query(query, nil)
-		if len(result.columns) < len(table.Columns) {
-			fail(at, sqlerr.InvalidTableDefinition, "view %s has %d columns, but its query now gives %d", table.Name, len(table.Columns), len(result.columns))
-		}
-	})
-	// A * may have come to cover more columns than when the view was made.
-	if len(result.columns) > len(table.Columns) {
-		original := slices.DeleteFunc(slices.Clone(result.columns), func(c named) bool {
-			return !slices.ContainsFunc(table.Columns, func(column catalog.Column) bool { return column.Name == c.name })
-		})
-		if len(original) == len(table.Columns) {
-			result.columns = original
-		}
-	}
-	result.columns = result.columns[:len(table.Columns)]
-	for i, column := range table.Columns {
-		result.columns[i].name = column.Name
-	}
-	result, _ = b.asTable(result)
-	if table.View.Guarded {
-		result.node = &logical.Node{Op: logical.Barrier, Inputs: []*logical.Node{result.node}}
-	}
-	return result
-}
-
 func (b *Binder) contents(at placed, table *catalog.Table) *catalog.Contents {
 	contents, err := table.Contents(b.ctx)
 	check(at, err)
@@ -170,51 +132,4 @@ func (b *Binder) withMarkers(columns []catalog.Column, partitions []catalog.Part
 		}
 	}
 	return partitions
-}
-
-// readParquet reads files as a table whose columns are those of the first.
-func (b *Binder) readParquet(call *ast.Call) relation {
-	path, found := b.listFiles(call, false)
-	first := found[0].Ref
-	reader, err := b.Catalog.Open(b.ctx, first)
-	check(call, err)
-	defer reader.Close()
-	footer, err := parquet.NewFooters().Load(first, func() (io.ReaderAt, error) { return reader, nil })
-	check(call, err)
-	fields, err := footer.Columns()
-	check(call, err)
-
-	table := &catalog.Table{Name: path}
-	contents := &catalog.Contents{Partitions: []catalog.Partition{{Files: slices.Clone(found)}}}
-	for i, field := range fields {
-		table.Columns = append(table.Columns, catalog.Column{Column: files.Column{Name: strings.ToLower(field.Name), Type: field.Type}})
-		groups := make([]types.ColumnStats, footer.RowGroups())
-		for g := range groups {
-			groups[g] = footer.Stats(g, i, field.Type)
-		}
-		contents.Stats = append(contents.Stats, boundsOf(groups))
-	}
-	var rows float64
-	for g := range footer.RowGroups() {
-		rows += float64(footer.Rows(g))
-	}
-	for i, file := range found {
-		contents.Partitions[0].Files[i].Rows = int64(rows * float64(file.Size) / float64(first.Size))
-	}
-	return b.scan(table, contents)
-}
-
-// boundsOf gives a range that covers those of the row groups that have one.
-func boundsOf(groups []types.ColumnStats) types.ColumnStats {
-	all := types.ColumnStats{Nulls: -1}
-	for _, group := range groups {
-		if group.HasRange && (!all.HasRange || group.Min.Compare(all.Min) < 0) {
-			all.Min = group.Min
-		}
-		if group.HasRange && (!all.HasRange || group.Max.Compare(all.Max) > 0) {
-			all.Max = group.Max
-		}
-		all.HasRange = all.HasRange || group.HasRange
-	}
-	return all
 }

@@ -9,7 +9,6 @@ import (
 	"skep/exec/expr"
 	"skep/exec/function"
 	"skep/exec/plan"
-	"skep/planner/logical"
 	"skep/sql/ast"
 	"skep/sql/dialect"
 	"skep/sql/sqlerr"
@@ -192,9 +191,11 @@ func (k *block) cast(cast *ast.Cast) *plan.Expr {
 	return &typed
 }
 
+// unboundedScale is the fractional digits kept of a number that has no scale of its own.
+const unboundedScale = 16
+
 // bareNumeric is PostgreSQL's numeric without a precision, which keeps its argument's scale.
 func (b *Binder) bareNumeric(operand *plan.Expr) types.Type {
-	const defaultScale = 16
 	if operand.Type.Kind == types.KindDecimal || operand.Type.IsInteger() {
 		return operand.Type.AsDecimal()
 	}
@@ -203,7 +204,7 @@ func (b *Binder) bareNumeric(operand *plan.Expr) types.Type {
 			return t
 		}
 	}
-	return types.Decimal(types.MaxPrecision, defaultScale)
+	return types.Decimal(types.MaxPrecision, unboundedScale)
 }
 
 func (k *block) interval(interval *ast.Interval) *plan.Expr {
@@ -246,7 +247,7 @@ func (b *Binder) intervalOf(at placed, literal, bareUnit string) *plan.Expr {
 
 // Constant computes an expression that reads no row, as a value to be stored in a column of the given type.
 func (b *Binder) Constant(e ast.Expr, to types.Type) types.Value {
-	k := b.newBlock(relation{node: logical.OneRow()}, nil, "a constant")
+	k := b.newBlock(relation{}, nil, "a constant")
 	bound := b.convert(e, k.expr(e), to, function.Assignment, b.Dialect)
 	if len(k.steps) > 0 {
 		unsupported(e, "a subquery in place of a constant")

@@ -78,6 +78,8 @@ type Column struct {
 type View struct {
 	SQL        string
 	SearchPath []string
+	// Outputs names the query's columns when the view was made. It is nil if they cannot change.
+	Outputs []string
 	// Catalog, if set, resolves the query's names: with the rights of the view's owner.
 	Catalog Catalog
 	// Guarded is set if the reader might not be allowed the rows that the view leaves out.

@@ -266,7 +266,11 @@ func (u *unnester) pushIntoUnion(n *logical.Node) (*logical.Node, []plan.Column)
 
 func (u *unnester) pushThroughLimit(n *logical.Node) (*logical.Node, []plan.Column) {
 	input, inner := u.push(n.Inputs[0])
-	numbered := u.q.NumberRows(input, inner, n.Inputs[0].Order)
+	var order []plan.SortKey
+	if n.Inputs[0].Op == logical.Sort || n.Inputs[0].Op == logical.Distribute {
+		order = n.Inputs[0].Order
+	}
+	numbered := u.q.NumberRows(input, inner, order)
 	number := u.q.Ref(numbered.Columns[0])
 	conditions := []*plan.Expr{plan.Test(function.Greater, number, plan.BigInt(n.Bounds.Offset))}
 	if n.Bounds.Count != plan.NoLimit {

@@ -208,7 +208,7 @@ func (p *parser) quantified(at ast.At, left ast.Expr, op operator, all bool) ast
 func (p *parser) test(left ast.Expr) ast.Expr {
 	at := p.here()
 	if word := p.take().text; word != "is" {
-		return negateIf(word == "notnull", apply(at, ast.IsNull, left))
+		return p.nullTest(at, left, word == "notnull")
 	}
 	negated := p.accept("not")
 	switch p.expectAny("null", "unknown", "true", "false", "distinct") {
@@ -220,7 +220,20 @@ func (p *parser) test(left ast.Expr) ast.Expr {
 		p.expect("from")
 		return negateIf(!negated, apply(at, ast.NotDistinct, left, p.exprAbove(isLevel)))
 	}
-	return negateIf(negated, apply(at, ast.IsNull, left))
+	return p.nullTest(at, left, negated)
+}
+
+// nullTest follows the standard, in which (a, b) IS NULL and IS NOT NULL each ask it of every item. To Hive that is a struct.
+func (p *parser) nullTest(at ast.At, operand ast.Expr, negated bool) ast.Expr {
+	row, isRow := operand.(*ast.Row)
+	if !isRow || p.dialect.HiveFunctions {
+		return negateIf(negated, apply(at, ast.IsNull, operand))
+	}
+	all := apply(at, ast.And)
+	for _, item := range row.Items {
+		all.Args = append(all.Args, negateIf(negated, apply(at, ast.IsNull, item)))
+	}
+	return all
 }
 
 func (p *parser) predicate(left ast.Expr) ast.Expr {
