@@ -26,10 +26,10 @@ func ValidDate(days int64) bool { return days >= MinDate && days <= MaxDate }
 func ValidTimestamp(micros int64) bool { return micros >= MinDate*Day && micros < (MaxDate+1)*Day }
 
 // FloorDiv divides by a positive number, rounding down.
-func FloorDiv(a, b int64) int64 { return a/b + (a%b)>>63 }
+func FloorDiv(a, b int64) int64 { return int64(uint64(a^a>>63)/uint64(b)) ^ a>>63 }
 
 // FloorMod is the remainder of FloorDiv.
-func FloorMod(a, b int64) int64 { return a%b + (a%b)>>63&b }
+func FloorMod(a, b int64) int64 { return a - FloorDiv(a, b)*b }
 
 // DateOf is the day on which a timestamp falls.
 func DateOf(micros int64) int64 { return FloorDiv(micros, Day) }
@@ -58,11 +58,11 @@ func Civil(days int64) (year, month, day int) {
 
 // Date joins a year, a month from 1 to 12, and a day, which may run past either end of the month.
 func Date(year, month, day int) int64 {
-	if month <= 2 {
-		year, month = year-1, month+12
-	}
+	// The months before March belong to the year before. A branch here would be hard to predict.
+	early := (month - 3) >> 63
+	year, month = year+early, month+12&early
 	y := uint64(year + 400*cyclesBack)
-	return int64(365*y+y/4-y/100+y/400) + int64((153*(month-3)+2)/5+day-1) - epochDay
+	return int64(365*y+y/4-y/100+y/400) + int64(int(uint(153*(month-3)+2)/5)+day-1) - epochDay
 }
 
 // DaysInMonth takes a month from 1 to 12.
@@ -78,7 +78,7 @@ func DaysInMonth(year, month int) int {
 
 // CheckedDate is Date for parts that may name no day.
 func CheckedDate(year, month, day int) (int64, bool) {
-	if year < 0 || year > 9999 || month < 1 || month > 12 || day < 1 || day > DaysInMonth(year, month) {
+	if year < 0 || year > 9999 || month < 1 || month > 12 || day < 1 || day > 28 && day > DaysInMonth(year, month) {
 		return 0, false
 	}
 	return Date(year, month, day), true
@@ -119,9 +119,12 @@ func AddMonths(days, months int64) int64 {
 	return Date(year, month, min(day, DaysInMonth(year, month)))
 }
 
+// IsUTC is true of a nil zone too.
+func IsUTC(zone *time.Location) bool { return zone == nil || zone == time.UTC }
+
 // Offset is how far a zone's clocks are ahead of UTC at an instant. A nil zone is UTC.
 func Offset(instant int64, zone *time.Location) int64 {
-	if zone == nil || zone == time.UTC {
+	if IsUTC(zone) {
 		return 0
 	}
 	_, seconds := time.UnixMicro(instant).In(zone).Zone()
@@ -134,6 +137,9 @@ func WallClock(instant int64, zone *time.Location) int64 { return instant + Offs
 // Instant is when a zone's clocks show a time. One that they show twice is the earlier; one that they skip is read
 // with the offset from before the change.
 func Instant(wall int64, zone *time.Location) int64 {
+	if IsUTC(zone) {
+		return wall
+	}
 	before, after := Offset(wall-Day, zone), Offset(wall+Day, zone)
 	if before != after && Offset(wall-before, zone) != before && Offset(wall-after, zone) == after {
 		return wall - after

@@ -141,6 +141,19 @@ func (s Style) TextFormatter(t types.Type) Formatter {
 
 func (c conversion) toText() Caster {
 	format := c.TextFormatter(c.from)
+	if c.to.Length == 0 && c.to.Kind != types.KindChar {
+		return func(in, out *vector.Vector) error {
+			data := out.Data
+			for i := range out.Spans {
+				if start := len(data); !in.IsNull(i) && start <= vector.MaxDataBytes {
+					data = format(data, in, i)
+					out.Spans[i] = vector.Span{Start: uint32(start), Len: uint32(len(data) - start)}
+				}
+			}
+			out.SetData(data)
+			return nil
+		}
+	}
 	return c.eachRow(func(in, out *vector.Vector, i int) bool {
 		start := len(out.Data)
 		data := format(out.Data, in, i)

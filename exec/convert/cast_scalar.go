@@ -19,7 +19,7 @@ func (c conversion) scalar() Caster {
 	case isNumber(c.from) && isNumber(c.to):
 		return c.number()
 	case c.from.IsDatetime() && c.to.IsDatetime():
-		return c.eachRow(c.datetime)
+		return c.betweenTimes()
 	case c.from.IsInterval() && c.to.IsInterval():
 		return c.eachRow(c.interval)
 	case !c.Hive || c.KeepWhole && !c.from.IsNumeric():
@@ -54,6 +54,26 @@ func (c conversion) numberToTimestamp() Caster {
 		out.Ints[i] = int64(micros.Low)
 		return ok && micros.IsInt64() && calendar.ValidTimestamp(out.Ints[i])
 	})
+}
+
+func (c conversion) betweenTimes() Caster {
+	general := c.eachRow(c.datetime)
+	if !calendar.IsUTC(c.Zone) && (c.from.Kind == types.KindTimestampTZ || c.to.Kind == types.KindTimestampTZ) {
+		return general
+	}
+	return func(in, out *vector.Vector) error {
+		switch {
+		case c.to.Kind == types.KindDate:
+			for i, wall := range in.Ints {
+				out.Ints[i] = calendar.DateOf(wall)
+			}
+		case c.from.Kind != types.KindDate:
+			out.Ints = in.Ints
+		case !scaleUp(out.Ints, in.Ints, calendar.Day, math.MaxInt64/calendar.Day):
+			return general(in, out)
+		}
+		return nil
+	}
 }
 
 func (c conversion) datetime(in, out *vector.Vector, i int) bool {
@@ -101,14 +121,58 @@ func (c conversion) number() Caster {
 	case c.to.IsFloating():
 		return c.toFloat()
 	case c.from.IsFloating() && c.to.IsInteger():
-		return c.eachRow(c.floatToInteger)
+		return c.floatsToIntegers()
 	case c.from.IsFloating():
-		return c.eachRow(func(in, out *vector.Vector, i int) bool {
-			n, ok := FloatToDecimal(in.Floats[i], FloatBits(c.from), int(c.to.Scale))
-			return ok && setDecimal(out, i, n, c.to)
-		})
+		return c.floatsToDecimals()
 	}
 	return c.exact()
+}
+
+func (c conversion) floatsToIntegers() Caster {
+	general := c.eachRow(c.floatToInteger)
+	if c.Exact {
+		return general
+	}
+	_, most := c.to.IntegerRange()
+	return func(in, out *vector.Vector) error {
+		wholes, limit, truncates := out.Ints[:len(in.Floats)], float64(most), c.Hive
+		for i, x := range in.Floats {
+			if !truncates {
+				x = math.RoundToEven(x)
+			}
+			if wholes[i] = int64(x); !(math.Abs(x) < limit) {
+				return general(in, out)
+			}
+		}
+		return nil
+	}
+}
+
+func (c conversion) floatsToDecimals() Caster {
+	bits, scale := FloatBits(c.from), int(c.to.Scale)
+	general := c.eachRow(func(in, out *vector.Vector, i int) bool {
+		n, ok := FloatToDecimal(in.Floats[i], bits, scale)
+		return ok && setDecimal(out, i, n, c.to)
+	})
+	if bits != 64 {
+		return general
+	}
+	factor, limit := math.Pow10(scale), types.NarrowPow10(min(int(c.to.Precision), types.MaxNarrowPrecision))
+	return func(in, out *vector.Vector) error {
+		for i, x := range in.Floats {
+			n, sure := roundScaled(x * factor)
+			if !sure {
+				wide, ok := FloatToDecimal(x, bits, scale)
+				if n = int64(wide.Low); !ok || !wide.IsInt64() {
+					return general(in, out)
+				}
+			}
+			if out.Ints[i] = n; n >= limit || n <= -limit {
+				return general(in, out)
+			}
+		}
+		return nil
+	}
 }
 
 func (c conversion) toFloat() Caster {
@@ -129,18 +193,24 @@ func (c conversion) toFloat() Caster {
 		return general
 	}
 	return func(in, out *vector.Vector) error {
-		if in.Highs == nil && (divideToFloats(out.Floats, in.Ints, math.Pow10(scale)) < exactFloatLimit || scale == 0) {
+		if in.Highs == nil && divideToFloats(out.Floats, in.Ints, math.Pow10(scale)) < exactFloatLimit {
 			return nil
 		}
 		return general(in, out)
 	}
 }
 
-// divideToFloats returns a bound on the inputs' magnitude.
+// divideToFloats returns a bound on the inputs' magnitude, or zero if there is nothing to divide by.
 //
 //go:noinline
 func divideToFloats(out []float64, in []int64, divisor float64) (magnitude int64) {
 	out = out[:len(in)]
+	if divisor == 1 {
+		for i, n := range in {
+			out[i] = float64(n)
+		}
+		return 0
+	}
 	for i, n := range in {
 		out[i] = float64(n) / divisor
 		magnitude |= n ^ n>>63
@@ -197,10 +267,20 @@ func (c conversion) exact() Caster {
 		most = types.NarrowPow10(int(c.to.Precision)) - 1
 	}
 	factor := types.NarrowPow10(max(shift, -shift))
-	half := factor / 2 * int64(vector.Bit(!truncates))
+	half, divisor := factor/2*int64(vector.Bit(!truncates)), NewDivisor(factor)
+	var highs []int64
 	return func(in, out *vector.Vector) error {
 		if in.Highs == nil && (shift >= 0 && scaleUp(out.Ints, in.Ints, factor, most/factor) ||
-			shift < 0 && scaleDown(out.Ints, in.Ints, factor, half, most)) {
+			shift < 0 && divisor.DivideAll(out.Ints, in.Ints, Bias{half, half}) <= uint64(most)) {
+			return nil
+		}
+		if in.Highs == nil && shift > 0 && c.to.Kind == types.KindDecimal && c.to.WholeDigits() >= c.from.AsDecimal().WholeDigits() && c.to.MayBeWide() {
+			highs = vector.Resize(highs, in.Len)
+			for i, n := range in.Ints {
+				product := types.Mul64(n, factor)
+				out.Ints[i], highs[i] = int64(product.Low), product.High
+			}
+			out.Highs = highs
 			return nil
 		}
 		return general(in, out)
@@ -218,19 +298,4 @@ func scaleUp(out, in []int64, factor, limit int64) bool {
 		largest = max(largest, uint64(n+limit))
 	}
 	return largest <= 2*uint64(limit)
-}
-
-// scaleDown reports whether every output's magnitude is at most limit.
-//
-//go:noinline
-func scaleDown(out, in []int64, factor, half, limit int64) bool {
-	out = out[:len(in)]
-	var largest uint64
-	for i, n := range in {
-		sign := n >> 63
-		magnitude := (uint64(n^sign-sign) + uint64(half)) / uint64(factor)
-		out[i] = int64(magnitude) ^ sign - sign
-		largest = max(largest, magnitude)
-	}
-	return largest <= uint64(limit)
 }

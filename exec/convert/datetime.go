@@ -1,7 +1,6 @@
 package convert
 
 import (
-	"strconv"
 	"strings"
 	"time"
 
@@ -136,22 +135,12 @@ func ParseTime(text string) (int64, bool) {
 
 // AppendPadded writes n, which is not negative, with leading zeros up to a width.
 func AppendPadded(dst []byte, n int64, width int) []byte {
-	switch {
-	case width == 2 && uint64(n) < 100:
-		return append(dst, byte('0'+n/10), byte('0'+n%10))
-	case width == 4 && uint64(n) < 10000:
-		return append(dst, byte('0'+n/1000), byte('0'+n/100%10), byte('0'+n/10%10), byte('0'+n%10))
-	}
-	for rest := n; width > 1; width-- {
-		if rest /= 10; rest == 0 {
-			dst = append(dst, '0')
-		}
-	}
-	return strconv.AppendInt(dst, n, 10)
+	return appendDigits(dst, uint64(n), max(width, 1))
 }
 
 func appendPair(dst []byte, before byte, n int64) []byte {
-	return append(dst, before, byte('0'+n/10), byte('0'+n%10))
+	pair := pairs[n&127]
+	return append(dst, before, byte(pair), byte(pair>>8))
 }
 
 // AppendDate writes YYYY-MM-DD.
@@ -160,13 +149,31 @@ func AppendDate(dst []byte, days int64) []byte {
 	if year < 0 {
 		dst, year = append(dst, '-'), -year
 	}
-	return appendPair(appendPair(AppendPadded(dst, int64(year), 4), '-', int64(month)), '-', int64(day))
+	if year > 9999 {
+		dst, year = AppendInteger(dst, int64(year/10000)), year%10000
+	}
+	dst = append(dst, "0000-00-00"...)
+	date := dst[len(dst)-10:]
+	PutPair(date, year/100)
+	PutPair(date[2:], year%100)
+	PutPair(date[5:], month)
+	PutPair(date[8:], day)
+	return dst
 }
 
 // appendClock writes HH:MM:SS; the hours may exceed a day.
 func appendClock(dst []byte, micros uint64) []byte {
-	seconds := int64(micros / uint64(calendar.Second))
-	return appendPair(appendPair(AppendPadded(dst, seconds/3600, 2), ':', seconds/60%60), ':', seconds%60)
+	seconds := micros / uint64(calendar.Second)
+	hours := seconds / 3600
+	if hours > 99 {
+		dst, hours = appendDigits(dst, hours/100, 1), hours%100
+	}
+	dst = append(dst, "00:00:00"...)
+	clock := dst[len(dst)-8:]
+	PutPair(clock, int(hours))
+	PutPair(clock[3:], int(seconds/60%60))
+	PutPair(clock[6:], int(seconds%60))
+	return dst
 }
 
 // appendFraction writes the part of a second, if there is one, without trailing zeros.

@@ -4,7 +4,6 @@ package convert
 
 import (
 	"encoding/hex"
-	"strconv"
 	"time"
 	"unicode/utf8"
 
@@ -77,7 +76,7 @@ func (s Style) Formatter(t types.Type) Formatter {
 	case t.IsNested():
 		return s.JSONFormatter(t)
 	}
-	return func(dst []byte, v *vector.Vector, i int) []byte { return strconv.AppendInt(dst, v.Ints[i], 10) }
+	return func(dst []byte, v *vector.Vector, i int) []byte { return AppendInteger(dst, v.Ints[i]) }
 }
 
 func booleanFormatter(no, yes string) Formatter {

@@ -153,39 +153,41 @@ func DecimalToFloat(n types.Int128, scale int) float64 {
 
 // FloatToDecimal rounds the shortest decimal that names x, a float of 32 or 64 bits, so that 0.285 becomes 0.29.
 func FloatToDecimal(x float64, bits, scale int) (types.Int128, bool) {
-	scaled := x * math.Pow10(scale)
-	if whole := math.RoundToEven(scaled); bits == 64 && math.Abs(whole) < 1<<44 && math.Abs(scaled-whole) < 0.49 {
-		return types.Int128From(int64(whole)), true
+	if n, sure := roundScaled(x * math.Pow10(scale)); sure && bits == 64 {
+		return types.Int128From(n), true
 	}
 	var buffer [32]byte
 	return ParseDecimal(View(strconv.AppendFloat(buffer[:0], x, 'e', -1, bits)), scale)
 }
 
+// roundScaled rounds a product, and reports whether it is too far from a half for its own error to matter.
+func roundScaled(scaled float64) (n int64, sure bool) {
+	whole := math.RoundToEven(scaled)
+	return int64(whole), math.Abs(whole) < 1<<44 && math.Abs(scaled-whole) < 0.49
+}
+
 // AppendDecimal writes all of a decimal's fractional digits.
 func AppendDecimal(dst []byte, n types.Int128, scale int) []byte {
 	if n.High < 0 {
-		dst = append(dst, '-')
+		dst, n = append(dst, '-'), n.Neg()
 	}
-	var buffer [40]byte
-	var digits []byte
-	if magnitude := n.Abs(); magnitude.High == 0 {
-		digits = strconv.AppendUint(buffer[:0], magnitude.Low, 10)
+	if n.High == 0 {
+		dst = appendDigits(dst, n.Low, scale+1)
 	} else {
-		wide := n.Big()
-		digits = wide.Abs(wide).Append(buffer[:0], 10)
+		const lowDigits = 19
+		high, low := bits.Div64(uint64(n.High), n.Low, 1e19)
+		dst = appendDigits(appendDigits(dst, high, max(scale+1-lowDigits, 1)), low, lowDigits)
 	}
 	if scale == 0 {
-		return append(dst, digits...)
+		return dst
 	}
-	whole := len(digits) - scale
-	if whole > 0 {
-		return append(append(append(dst, digits[:whole]...), '.'), digits[whole:]...)
+	dst = append(dst, 0)
+	at := len(dst) - 1
+	for ; scale > 0; at, scale = at-1, scale-1 {
+		dst[at] = dst[at-1]
 	}
-	dst = append(dst, "0."...)
-	for range -whole {
-		dst = append(dst, '0')
-	}
-	return append(dst, digits...)
+	dst[at] = '.'
+	return dst
 }
 
 func appendNonFinite(dst []byte, x float64) ([]byte, bool) {

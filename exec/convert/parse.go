@@ -1,7 +1,9 @@
 package convert
 
 import (
+	"encoding/binary"
 	"encoding/hex"
+	"math/bits"
 	"strings"
 	"unicode/utf8"
 
@@ -169,7 +171,20 @@ func (r Rules) FittedLength(text string, t types.Type) (int, bool) {
 
 // CharOffset is the byte offset of character n of text, counted from 0, or the text's length if it is shorter.
 func CharOffset(text string, n int) int {
-	for i := range len(text) {
+	i := 0
+	for ; i+8 <= len(text); i += 8 {
+		const topBits = 0x8080808080808080
+		word := binary.LittleEndian.Uint64([]byte(text[i : i+8]))
+		starts := 8 - bits.OnesCount64(word&^(word<<1)&topBits)
+		if starts == 8 && n < 8 {
+			return i + max(n, 0)
+		}
+		if starts > n {
+			break
+		}
+		n -= starts
+	}
+	for ; i < len(text); i++ {
 		if utf8.RuneStart(text[i]) {
 			if n <= 0 {
 				return i

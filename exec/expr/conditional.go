@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"bytes"
 	"slices"
 
 	"skep/exec/function"
@@ -207,7 +208,15 @@ func (a *assembly) finish() *vector.Vector {
 	if !a.scatters() {
 		a.out.Gather(a.pool, a.places)
 	}
-	return a.out
+	return withoutIdleNulls(a.out)
+}
+
+// withoutIdleNulls drops marks of which none is set, since kernels are quicker without.
+func withoutIdleNulls(v *vector.Vector) *vector.Vector {
+	if bytes.IndexByte(vector.BoolBytes(v.Nulls), 1) < 0 {
+		v.Nulls = nil
+	}
+	return v
 }
 
 type caseNode struct {

@@ -154,11 +154,25 @@ func (p *Program) newNode(e *plan.Expr, args []*slot) (node, error) {
 		return &constNode{value: *e.Value, view: vector.Vector{Type: e.Type}}, nil
 	case plan.OpCall:
 		return newCallNode(p.env, e, args)
-	case plan.OpCoalesce:
+	}
+	if numbered, labels := labelled(e); numbered != nil {
+		codes, err := p.add(numbered)
+		return &labelNode{codes: codes, labels: labels, out: vector.Vector{Type: e.Type}}, err
+	}
+	if e.Op == plan.OpCoalesce {
 		rest, err := compileBranches(p.env, e.Args[1:])
 		return &coalesceNode{first: args[0], rest: rest, view: retyped{t: e.Type}, result: newAssembly(e.Type)}, err
 	}
-	branches, err := compileBranches(p.env, e.Args)
+	if blends(e) {
+		all, err := Compile(p.env, e.Args...)
+		return &blendNode{env: p.env, expr: e, args: all, out: vector.New(e.Type)}, err
+	}
+	return newLazyNode(p.env, e)
+}
+
+// newLazyNode takes a CASE, an AND or an OR.
+func newLazyNode(env function.Env, e *plan.Expr) (node, error) {
+	branches, err := compileBranches(env, e.Args)
 	if e.Op == plan.OpCase {
 		result := newAssembly(e.Type)
 		return &caseNode{branches: branches, result: result, prefilled: result.scatters() && e.Args[len(e.Args)-1].Op < plan.OpCall}, err

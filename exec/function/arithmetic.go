@@ -78,15 +78,15 @@ func productType(a, b *types.Type, d *dialect.Features) types.Type {
 var arithmetic = []declaration{
 	{
 		Manual: Manual{"a + b", "The sum. Overflow is an error.", "1.5 + 2", "3.5"},
-		names:  "+", typing: numeric(sumType), kernel: additive(loops{addInts, addFloats, addWide}, 1),
+		names:  "+", cheap: true, typing: numeric(sumType), kernel: additive(loops{addInts, addFloats, addWide}, 1),
 	},
 	{
 		Manual: Manual{"a - b", "The difference.", "1.5 - 2", "-0.5"},
-		names:  "-", typing: numeric(sumType), kernel: additive(loops{subtractInts, subtractFloats, subtractWide}, -1),
+		names:  "-", cheap: true, typing: numeric(sumType), kernel: additive(loops{subtractInts, subtractFloats, subtractWide}, -1),
 	},
 	{
 		Manual: Manual{"a * b", "The product.", "1.5 * 1.5", "2.25"},
-		names:  "*", typing: numeric(productType),
+		names:  "*", cheap: true, typing: numeric(productType),
 		kernel: func(s *site) (Kernel, error) {
 			shift := int(s.result.Scale) - int(s.args[0].Type.Scale+s.args[1].Type.Scale)
 			return s.operator(loops{multiplyInts, multiplyFloats, multiplyWide}, shift == 0, func(r *row) {
@@ -96,10 +96,14 @@ var arithmetic = []declaration{
 	},
 	{
 		Manual: Manual{"-a", "The negation of a number.", "negative(2)", "-2"},
-		names:  "negate negative -", typing: takes(anyNumber).givesFirst(),
+		names:  "negate negative -", cheap: true, typing: takes(anyNumber).givesFirst(),
 		kernel: func(s *site) (Kernel, error) {
 			return s.operator(loops{ints: negateInts}, true, unary(func(x float64) float64 { return -x }, types.Int128.Neg)), nil
 		},
+		shortcut: everywhere(func(args []*vector.Vector, out *vector.Vector) bool {
+			mapEach(out.Floats, args[0].Floats, func(x float64) float64 { return -x })
+			return out.Type.IsFloating()
+		}),
 	},
 	{
 		Manual: Manual{"+a", "The number itself.", "positive(2)", "2"},
@@ -107,7 +111,7 @@ var arithmetic = []declaration{
 	},
 	{
 		Manual: Manual{"abs(number)", "The magnitude.", "abs(-2.5)", "2.5"},
-		typing: takes(anyNumber).givesFirst(), body: unary(math.Abs, types.Int128.Abs),
+		typing: takes(anyNumber).givesFirst(), body: unary(math.Abs, types.Int128.Abs), shortcut: quickAbs,
 	},
 }
 
@@ -187,13 +191,33 @@ func (s *site) operator(quick loops, scalesAgree bool, exact func(r *row)) Kerne
 		}
 		if scalesAgree && quick.wide != nil && s.result.Kind == types.KindDecimal && s.result.MayBeWide() {
 			spare[2] = vector.Resize(spare[2], out.Len)
-			const bitsPerThousandDigits = 3321
-			if quick.wide(halves{out.Ints, spare[2]}, halvesOf(a, &spare[0]), halvesOf(b, &spare[1])) <= int(s.result.Precision)*bitsPerThousandDigits/1000 {
+			if s.holdsBits(quick.wide(halves{out.Ints, spare[2]}, halvesOf(a, &spare[0]), halvesOf(b, &spare[1]))) {
 				out.Highs = unlessSigns(spare[2], out.Ints)
 				return nil
 			}
 		}
 		return careful(args, out)
+	}
+}
+
+// holdsBits reports whether the result, a decimal, can have every magnitude up to two to a power.
+func (s *site) holdsBits(bits int) bool {
+	const bitsPerThousandDigits = 3321
+	return bits <= int(s.result.Precision)*bitsPerThousandDigits/1000
+}
+
+func quickAbs(s *site) shortcut {
+	most := int64(math.MaxInt64)
+	if s.result.IsInteger() {
+		_, most = s.result.IntegerRange()
+	}
+	return func(args []*vector.Vector, out *vector.Vector) bool {
+		if s.result.IsFloating() {
+			mapEach(out.Floats, args[0].Floats, func(x float64) float64 { return math.Abs(x) })
+			return true
+		}
+		mapEach(out.Ints, args[0].Ints, func(n int64) int64 { return n ^ n>>63 - n>>63 })
+		return args[0].Highs == nil && allWithin(out.Ints, 0, most)
 	}
 }
 

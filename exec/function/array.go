@@ -44,6 +44,9 @@ var collections = []declaration{
 	{
 		Manual: Manual{"size(list)", "Counts the elements of an array or a map; -1 for NULL.", "size(array(1, 2))", "2"},
 		typing: takes(anyList).gives(types.Int), seesNulls: true, cannotFail: true,
+		shortcut: everywhere(func(args []*vector.Vector, out *vector.Vector) bool {
+			return args[0].Nulls == nil && spanLengths(args, out)
+		}),
 		body: func(r *row) {
 			if countEntries(r); r.null(0) {
 				r.setInt(-1)
@@ -52,7 +55,7 @@ var collections = []declaration{
 	},
 	{
 		Manual: Manual{"cardinality(list)", "Counts the elements of an array or a map.", "cardinality(array(1, 2))", "2"},
-		typing: takes(anyList).gives(types.Int), cannotFail: true, body: countEntries,
+		typing: takes(anyList).gives(types.Int), cannotFail: true, body: countEntries, shortcut: everywhere(spanLengths),
 	},
 	bound(Manual{"array_length(array, 1)", "Counts elements; NULL if there are none. Also array_upper.", "array_length(array(5, 6), 1)", "2"},
 		"array_length array_upper", countEntries),
@@ -61,41 +64,38 @@ var collections = []declaration{
 	{
 		Manual: Manual{"element_at(array, n)", "An element, from 1; if n is negative, from the end.", "element_at(array(5, 6), -1)", "6"},
 		typing: takes(anyArray, anInteger).then(elementType),
-		body: func(r *row) {
-			if n := r.int(1); n < 0 {
-				r.setElement(int64(r.in[0].Spans[r.i].Len) + n)
-			} else {
-				r.setElement(n - 1)
-			}
-		},
+		kernel: picking(fromEitherEnd),
 	},
 	mapPart(Manual{"map_keys(map)", "An array of the keys; empty for NULL.", "map_keys(map('a', 1))", `["a"]`}, 0),
 	mapPart(Manual{"map_values(map)", "An array of the values; empty for NULL.", "map_values(map('a', 1))", "[1]"}, 1),
 	{
 		Manual: Manual{"array_contains(array, value)", "Whether an element equals the value; false if either is NULL.",
 			"array_contains(array(1, 2), 2)", "true"},
-		typing: withElement(0, 1, types.Boolean), seesNulls: true, body: func(r *row) { r.setBool(!r.anyNull() && r.find(0, 1) >= 0) },
+		typing: withElement(0, 1, types.Boolean), seesNulls: true,
+		kernel: finding(func(_ *site, places []int32, args []*vector.Vector, out *vector.Vector) {
+			for i, place := range places {
+				out.Ints[i] = truth(place >= 0) &^ truth(args[0].IsNull(i) || args[1].IsNull(i))
+			}
+		}),
 	},
 	{
 		Manual: Manual{"array_position(array, value)", "The place of the first equal element, from 1. Otherwise 0 in hive and NULL in postgres.",
 			"array_position(array(5, 6), 6)", "2"},
 		typing: withElement(0, 1, types.Int), partial: true,
-		body: func(r *row) {
-			at, first := r.find(0, 1), int(r.in[0].Spans[r.i].Start)
-			if r.setInt(int64(max(at-first+1, 0))); at < 0 && !r.lenient {
-				r.setNull()
+		kernel: finding(func(s *site, places []int32, args []*vector.Vector, out *vector.Vector) {
+			for i, place := range places {
+				if out.Ints[i] = max(int64(place)-int64(args[0].Spans[i].Start)+1, 0); place < 0 && !s.lenient {
+					out.SetNull(i)
+				}
 			}
-		},
+		}),
 	},
 	extremeElement(Manual{"array_min(array)", "The smallest element that is not NULL.", "array_min(array(2, 1))", "1"}, -1),
 	extremeElement(Manual{"array_max(array)", "The largest element that is not NULL.", "array_max(array(2, 1))", "2"}, 1),
 	{
 		Manual: Manual{"sort_array(array)", "The elements in rising order, NULLs first.", "sort_array(array(2, NULL, 1))", "[null,1,2]"},
 		typing: takes(anyArray).givesFirst(),
-		body: func(r *row) {
-			elements := r.in[0].Children[0]
-			r.appendSorted(func(a, b int) int { return compareNullsFirst(elements, a, b) })
-		},
+		kernel: sorting(func(*site) func(*vector.Vector, int, int) int { return compareNullsFirst }),
 	},
 	{
 		Manual: Manual{"sort_array_by(structs, field, ...[, 'DESC'])", "Structs in the order of some fields.",
@@ -104,7 +104,7 @@ var collections = []declaration{
 			_, _, err := sortFields(args[0], c.args[1:])
 			return args[0], err
 		}),
-		kernel: stateful(newSortBy),
+		kernel: sorting(newSortBy),
 	},
 	{
 		Manual: Manual{"array_remove(array, value)", "Without the elements that equal the value.", "array_remove(array(1, 2, 1), 1)", "[2]"},
@@ -178,6 +178,12 @@ var collections = []declaration{
 	{
 		Manual: Manual{"string_to_array(text, separator[, null])", "The parts between separators; the characters if the separator is NULL.", "string_to_array('a.b', '.')", `["a","b"]`},
 		typing: takes(aText, aText).optional(aText).gives(textArray), seesNulls: true, body: textToArray,
+		shortcut: func(s *site) shortcut {
+			if separator, _ := constant(s.args, 1); len(s.args) == 2 {
+				return s.quickSplit(separator.Bytes, false)
+			}
+			return nil
+		},
 	},
 	{
 		Manual:    Manual{"array_replace(array, old, new)", "With one value in place of another.", "array_replace(array(1, NULL), NULL, 0)", "[1,0]"},
@@ -264,21 +270,18 @@ func mapPart(manual Manual, side int) declaration {
 }
 
 func extremeElement(manual Manual, direction int) declaration {
-	return declaration{Manual: manual, typing: takes(anyArray).then(elementType), body: func(r *row) {
-		elements := r.in[0].Children[0]
-		first, end := r.elements(0)
-		best := first
-		for at := first + 1; at < end; at++ {
-			if elements.IsNull(best) || !elements.IsNull(at) && vector.Compare(elements, at, elements, best) == direction {
-				best = at
-			}
-		}
-		r.setElement(int64(best - first))
-	}}
+	return declaration{Manual: manual, typing: takes(anyArray).then(elementType), kernel: picking(byExtreme(direction))}
 }
 
 // appendWhere copies the elements of argument n that keep, if it is not nil, allows. A NULL array has none.
 func (r *row) appendWhere(n int, keep func(at int) bool) {
+	if from, to := r.elements(n); keep == nil && to > from && !r.null(n) && isNarrow(r.in[n].Children[0]) {
+		if r.hasRoomForElements(r.out.Children[0].Len+to-from) && r.countEntry() {
+			r.out.Spans[r.i].Len += uint32(to - from - 1)
+			r.out.Children[0].AppendRange(r.in[n].Children[0], from, to)
+		}
+		return
+	}
 	for at, end := r.elements(n); at < end && !r.null(n) && r.err == nil; at++ {
 		if keep == nil || keep(at) {
 			r.appendEntry(at, r.in[n].Children[0])
@@ -293,15 +296,16 @@ func compareNullsFirst(v *vector.Vector, a, b int) int {
 	return vector.Compare(v, a, v, b)
 }
 
-func (r *row) appendSorted(compare func(a, b int) int) {
-	var order []int
-	for at, end := r.elements(0); at < end; at++ {
-		order = append(order, at)
-	}
-	slices.SortStableFunc(order, compare)
-	for _, at := range order {
-		r.appendEntry(at, r.in[0].Children[0])
-	}
+func sorting(newOrder func(s *site) func(elements *vector.Vector, a, b int) int) func(*site) (Kernel, error) {
+	return selecting(func(s *site) func(*row, []int32) []int32 {
+		compare := newOrder(s)
+		return func(r *row, places []int32) []int32 {
+			start, elements := len(places), r.in[0].Children[0]
+			places = r.appendPlaces(places)
+			slices.SortStableFunc(places[start:], func(a, b int32) int { return compare(elements, int(a), int(b)) })
+			return places
+		}
+	})
 }
 
 func sortFields(array types.Type, names []Arg) (fields []int, direction int, err error) {
@@ -322,21 +326,18 @@ func sortFields(array types.Type, names []Arg) (fields []int, direction int, err
 	return fields, direction, nil
 }
 
-func newSortBy(s *site) func(*row) {
+func newSortBy(s *site) func(*vector.Vector, int, int) int {
 	fields, direction, _ := sortFields(s.args[0].Type, s.args[1:])
-	return func(r *row) {
-		structs := r.in[0].Children[0]
-		r.appendSorted(func(a, b int) int {
-			if structs.IsNull(a) || structs.IsNull(b) {
-				return direction * compareNullsFirst(structs, a, b)
+	return func(structs *vector.Vector, a, b int) int {
+		if structs.IsNull(a) || structs.IsNull(b) {
+			return direction * compareNullsFirst(structs, a, b)
+		}
+		for _, field := range fields {
+			if order := compareNullsFirst(structs.Children[field], a, b); order != 0 {
+				return direction * order
 			}
-			for _, field := range fields {
-				if order := compareNullsFirst(structs.Children[field], a, b); order != 0 {
-					return direction * order
-				}
-			}
-			return 0
-		})
+		}
+		return 0
 	}
 }
 

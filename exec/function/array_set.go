@@ -1,14 +1,17 @@
 package function
 
 import (
+	"slices"
+
 	"skep/exec/convert"
+	"skep/exec/vector"
 	"skep/sql/types"
 )
 
 var setOperations = []declaration{
 	{
 		Manual: Manual{"array_distinct(array)", "Without repeats.", "array_distinct(array(1, 2, 1))", "[1,2]"},
-		typing: takes(anyArray).givesFirst(), body: func(r *row) { r.appendUnseen(0, elementSet{}, nil) },
+		typing: takes(anyArray).givesFirst(), kernel: selecting(func(*site) func(*row, []int32) []int32 { return appendDistinct }),
 	},
 	{
 		Manual: Manual{"array_union(a, b)", "The distinct elements of either.", "array_union(array(1, 2), array(2, 3))", "[1,2,3]"},
@@ -48,6 +51,28 @@ func (r *row) elementSet(n int) elementSet {
 		set[identify(at)] = true
 	}
 	return set
+}
+
+// appendDistinct compares each pair of a few integers or texts, which is quicker than to spell them.
+func appendDistinct(r *row, places []int32) []int32 {
+	const few = 24
+	start, elements := len(places), r.in[0].Children[0]
+	at, end := r.elements(0)
+	if end-at <= few && (isNarrow(elements) || elements.Type.Layout() == types.LayoutBytes) {
+		for ; at < end; at++ {
+			if !slices.ContainsFunc(places[start:], func(kept int32) bool { return vector.Compare(elements, at, elements, int(kept)) == 0 }) {
+				places = append(places, int32(at))
+			}
+		}
+		return places
+	}
+	seen, identify := elementSet{}, r.identifier(0)
+	for ; at < end; at++ {
+		if identity := identify(at); !seen[identity] {
+			seen[identity], places = true, append(places, int32(at))
+		}
+	}
+	return places
 }
 
 // appendUnseen copies the elements that are not yet in seen and, unless it is nil, are in among.

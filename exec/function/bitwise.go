@@ -3,6 +3,7 @@ package function
 import (
 	"math/bits"
 
+	"skep/exec/vector"
 	"skep/sql/types"
 )
 
@@ -13,15 +14,18 @@ var integerOperands = takes(anyInteger, anyInteger).then(func(_ *call, args []ty
 var bitwise = []declaration{
 	{
 		Manual: Manual{"a & b", "The bits set in both.", "6 & 3", "2"},
-		names:  "&", typing: integerOperands, cannotFail: true, body: func(r *row) { r.setInt(r.int(0) & r.int(1)) },
+		names:  "&", typing: integerOperands, cannotFail: true,
+		kernel: ofIntegers(func(out, a, b []int64) { mapPairs(out, a, b, func(x, y int64) int64 { return x & y }) }),
 	},
 	{
 		Manual: Manual{"a | b", "The bits set in either.", "6 | 3", "7"},
-		names:  "|", typing: integerOperands, cannotFail: true, body: func(r *row) { r.setInt(r.int(0) | r.int(1)) },
+		names:  "|", typing: integerOperands, cannotFail: true,
+		kernel: ofIntegers(func(out, a, b []int64) { mapPairs(out, a, b, func(x, y int64) int64 { return x | y }) }),
 	},
 	{
 		Manual: Manual{"a ^ b", "The bits set in just one. In postgres it is written a # b, and ^ is a power.", "6 ^ 3", "5"},
-		names:  "^", typing: integerOperands, cannotFail: true, body: func(r *row) { r.setInt(r.int(0) ^ r.int(1)) },
+		names:  "^", typing: integerOperands, cannotFail: true,
+		kernel: ofIntegers(func(out, a, b []int64) { mapPairs(out, a, b, func(x, y int64) int64 { return x ^ y }) }),
 	},
 	{
 		Manual: Manual{"~a", "Every bit flipped.", "~6", "-7"},
@@ -39,6 +43,13 @@ var bitwise = []declaration{
 	},
 }
 
+func ofIntegers(loop func(out, a, b []int64)) func(*site) (Kernel, error) {
+	return always(func(args []*vector.Vector, out *vector.Vector) error {
+		loop(out.Ints, args[0].Ints, args[1].Ints)
+		return nil
+	})
+}
+
 // shift works in 32 or 64 bits, as Java does. The operation sees the value in the top bits of a word.
 func shift(manual Manual, names string, move func(top int64, n uint) int64) declaration {
 	return declaration{
@@ -46,12 +57,11 @@ func shift(manual Manual, names string, move func(top int64, n uint) int64) decl
 		typing: takes(anyInteger, anInteger).then(func(_ *call, args []types.Type) (types.Type, error) {
 			return types.Type{Kind: max(args[0].Kind, types.KindInt)}, nil
 		}),
-		body: func(r *row) {
-			unused := uint(0)
-			if r.result.Kind == types.KindInt {
-				unused = 32
-			}
-			r.setInt(move(r.int(0)<<unused, uint(r.int(1))%(64-unused)) >> unused)
+		kernel: func(s *site) (Kernel, error) {
+			unused := 32 * uint(vector.Bit(s.result.Kind == types.KindInt))
+			return ofIntegers(func(out, a, b []int64) {
+				mapPairs(out, a, b, func(x, n int64) int64 { return move(x<<(unused&63), uint(n)&(63-unused)) >> (unused & 63) })
+			})(s)
 		},
 	}
 }

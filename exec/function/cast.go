@@ -54,10 +54,12 @@ func ResolveCast(from Arg, to types.Type, mode CastMode, d *dialect.Features) (I
 
 // internalFunctions have ids for the planner to use, and no names in SQL.
 func internalFunctions() []declaration {
-	declarations := []declaration{{names: "decimal_avg", body: decimalAverage}, {names: string(Raise), kernel: always(raise)}}
+	declarations := []declaration{
+		{names: "decimal_avg", body: decimalAverage, shortcut: quickDecimalQuotient}, {names: string(Raise), kernel: always(raise)},
+	}
 	for id, rules := range castRules {
 		declarations = append(declarations, declaration{
-			names: string(id), cannotFail: rules.Lenient,
+			names: string(id), cannotFail: rules.Lenient, cheap: true,
 			kernel: func(s *site) (Kernel, error) { return s.cast(rules) },
 		})
 	}

@@ -26,7 +26,7 @@ func comparing(s signature) typing {
 func comparison(id ID, summary, result string, test func(out []int64, a, b *vector.Vector), swap, negate bool) declaration {
 	return declaration{
 		Manual: Manual{"a " + string(id) + " b", summary, "1 " + string(id) + " 2", result},
-		names:  string(id), typing: comparing(takes(anything, anything)), cannotFail: true,
+		names:  string(id), typing: comparing(takes(anything, anything)), cannotFail: true, cheap: true,
 		kernel: always(func(args []*vector.Vector, out *vector.Vector) error {
 			test(out.Ints, args[vector.Bit(swap)], args[vector.Bit(!swap)])
 			if negate {
@@ -48,6 +48,15 @@ var comparisons = []declaration{
 		Manual: Manual{"a <=> b", "Equality under which NULL equals NULL. Also written IS NOT DISTINCT FROM.", "NULL <=> NULL", "true"},
 		names:  string(NotDistinct), typing: comparing(takes(anything, anything)), seesNulls: true, cannotFail: true,
 		body: func(r *row) { r.setBool(vector.Compare(r.in[0], r.i, r.in[1], r.i) == 0) },
+		shortcut: everywhere(func(args []*vector.Vector, out *vector.Vector) bool {
+			equalRows(out.Ints, args[0], args[1])
+			for n, arg := range args {
+				for i, null := range arg.Nulls {
+					out.Ints[i] = out.Ints[i]&truth(!null) | truth(null)&truth(args[1-n].IsNull(i))
+				}
+			}
+			return true
+		}),
 	},
 	{
 		Manual: Manual{"a IN (b, ...)", "Whether a equals one of the others; NULL if it does not and one is NULL.", "2 IN (1, 2)", "true"},
@@ -56,7 +65,7 @@ var comparisons = []declaration{
 	},
 	{
 		Manual: Manual{"NOT a", "The opposite truth value.", "NOT true", "false"},
-		names:  string(Not), typing: takes(aBoolean).gives(types.Boolean), cannotFail: true,
+		names:  string(Not), typing: takes(aBoolean).gives(types.Boolean), cannotFail: true, cheap: true,
 		kernel: always(func(args []*vector.Vector, out *vector.Vector) error {
 			flip(out.Ints, args[0].Ints)
 			return nil
@@ -64,7 +73,7 @@ var comparisons = []declaration{
 	},
 	{
 		Manual: Manual{"isnull(a)", "Whether a is NULL. Also written a IS NULL.", "isnull(1)", "false"},
-		typing: takes(anything).gives(types.Boolean), seesNulls: true, cannotFail: true,
+		typing: takes(anything).gives(types.Boolean), seesNulls: true, cannotFail: true, cheap: true,
 		kernel: always(func(args []*vector.Vector, out *vector.Vector) error {
 			clear(out.Ints)
 			for i, null := range args[0].Nulls {
@@ -99,7 +108,7 @@ func truthTest(name, summary string, value int64, want bool) declaration {
 func extreme(name, summary, result string, direction int, only *condition) declaration {
 	return declaration{
 		Manual: Manual{name + "(a, ...)", summary, name + "(3, 5, 2)", result},
-		only:   only, seesNulls: only == inPostgres,
+		only:   only, seesNulls: only == inPostgres, shortcut: everywhere(quickExtreme(direction)),
 		typing: takes(anything).repeating(anything).then(func(c *call, args []types.Type) (types.Type, error) {
 			common, err := mixer{c.dialect, c.dialect.ImplicitTextConversion}.all(c.args)
 			for i := range args {
@@ -119,6 +128,35 @@ func extreme(name, summary, result string, direction int, only *condition) decla
 	}
 }
 
+func quickExtreme(direction int) shortcut {
+	return func(args []*vector.Vector, out *vector.Vector) bool {
+		for n, arg := range args {
+			best := args[0]
+			if n > 1 {
+				best = out
+			}
+			switch {
+			case arg.Nulls != nil || !isNarrow(arg) && !arg.Type.IsFloating():
+				return false
+			case n == 0 && len(args) > 1:
+			case arg.Type.IsFloating():
+				sign := float64(direction)
+				for i, y := range arg.Floats {
+					x := best.Floats[i]
+					if out.Floats[i] = [2]float64{x, y}[vector.Bit(sign*y > sign*x)]; math.IsNaN(x) || math.IsNaN(y) {
+						return false
+					}
+				}
+			case direction > 0:
+				mapPairs(out.Ints, best.Ints, arg.Ints, func(x, y int64) int64 { return max(x, y) })
+			default:
+				mapPairs(out.Ints, best.Ints, arg.Ints, func(x, y int64) int64 { return min(x, y) })
+			}
+		}
+		return true
+	}
+}
+
 //go:noinline
 func flip(out, in []int64) {
 	out = out[:len(in)]
@@ -135,6 +173,11 @@ func equalRows(out []int64, a, b *vector.Vector) {
 		x, y := a.Ints[:len(out)], b.Ints[:len(out)]
 		for i := range out {
 			out[i] = int64(vector.Bit(x[i] == y[i]))
+		}
+	case a.Type.IsFloating():
+		x, y := a.Floats[:len(out)], b.Floats[:len(out)]
+		for i := range out {
+			out[i] = truth(x[i] == y[i]) | truth(math.IsNaN(x[i]))&truth(math.IsNaN(y[i]))
 		}
 	case a.Type.Layout() == types.LayoutBytes:
 		for i := range out {
@@ -158,6 +201,11 @@ func lessRows(out []int64, a, b *vector.Vector) {
 		x, y := a.Floats[:len(out)], b.Floats[:len(out)]
 		for i := range out {
 			out[i] = int64(vector.Bit(x[i] < y[i]) | vector.Bit(math.IsNaN(y[i]))&^vector.Bit(math.IsNaN(x[i])))
+		}
+	case a.Type.Layout() == types.LayoutInt:
+		for i := range out {
+			x, y := a.Wide(i), b.Wide(i)
+			out[i] = truth(x.High < y.High) | truth(x.High == y.High)&truth(x.Low < y.Low)
 		}
 	default:
 		for i := range out {

@@ -38,15 +38,16 @@ var dates = slices.Concat([]declaration{
 	},
 	{
 		Manual: Manual{"date_add(date, days)", "A later date.", "date_add('2024-02-28', 2)", "2024-03-01"},
-		typing: takes(aDate, anInteger).gives(types.Date), body: func(r *row) { r.setDate(r.int(0), r.int(1)) },
+		typing: takes(aDate, anInteger).gives(types.Date), body: func(r *row) { r.setDate(r.int(0), r.int(1)) }, shortcut: quickDays(addInts),
 	},
 	{
 		Manual: Manual{"date_sub(date, days)", "An earlier date.", "date_sub('2024-03-01', 1)", "2024-02-29"},
-		typing: takes(aDate, anInteger).gives(types.Date), body: func(r *row) { r.setDate(r.int(0), -r.int(1)) },
+		typing: takes(aDate, anInteger).gives(types.Date), body: func(r *row) { r.setDate(r.int(0), -r.int(1)) }, shortcut: quickDays(subtractInts),
 	},
 	{
 		Manual: Manual{"datediff(end, start)", "The days between two dates.", "datediff('2024-03-01', '2024-02-01')", "29"},
 		typing: takes(aDate, aDate).gives(types.Int), body: func(r *row) { r.setNumber(r.wide(0).Sub(r.wide(1)), true) },
+		shortcut: quickDays(subtractInts),
 	},
 	{
 		Manual: Manual{"add_months(time, months[, pattern])", "A later month, as text. The last day of a month stays the last.",
@@ -95,6 +96,10 @@ var dates = slices.Concat([]declaration{
 			"date_trunc('week', TIMESTAMP '2024-02-29 13:45:30')", "2024-02-26 00:00:00"},
 		typing: takes(aText, anyDatetime).then(func(_ *call, args []types.Type) (types.Type, error) { return asTimestamp(args[1]), nil }),
 		kernel: compiling(0, truncation, func(r *row, truncate func(int64) int64) { r.setTruncated(1, truncate) }),
+		shortcut: func(s *site) shortcut {
+			unit, _ := constant(s.args, 0)
+			return quickTruncation(s, convert.UnitName(unit.Bytes), 1)
+		},
 	},
 	{
 		Manual: Manual{"date_bin(width, time, origin)", "The start of the time's bin.",
@@ -120,7 +125,7 @@ var dates = slices.Concat([]declaration{
 	},
 	{
 		Manual: Manual{"make_date(year, month, day)", "A date from its parts.", "make_date(2024, 2, 29)", "2024-02-29"},
-		typing: takes(anInteger, anInteger, anInteger).gives(types.Date), body: makeTime,
+		typing: takes(anInteger, anInteger, anInteger).gives(types.Date), body: makeTime, shortcut: everywhere(quickMakeDate),
 	},
 	{
 		Manual: Manual{"make_timestamp(year, month, day, hour, minute, second)", "A timestamp from its parts.",
@@ -234,8 +239,9 @@ func floorFunctions() (declarations []declaration) {
 		declarations = append(declarations, declaration{
 			Manual: Manual{"floor_" + unit + "(time)", "The start of the " + unit + ".",
 				"floor_" + unit + "(TIMESTAMP '2024-01-01 00:00:00.5')", "2024-01-01 00:00:00"},
-			typing: takes(anyDatetime).then(func(_ *call, args []types.Type) (types.Type, error) { return asTimestamp(args[0]), nil }),
-			body:   func(r *row) { r.setTruncated(0, truncate) },
+			typing:   takes(anyDatetime).then(func(_ *call, args []types.Type) (types.Type, error) { return asTimestamp(args[0]), nil }),
+			body:     func(r *row) { r.setTruncated(0, truncate) },
+			shortcut: func(s *site) shortcut { return quickTruncation(s, unit, 0) },
 		})
 	}
 	return declarations

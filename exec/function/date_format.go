@@ -14,15 +14,7 @@ const javaTimestampPattern = "yyyy-MM-dd HH:mm:ss"
 
 // patterned compiles argument n, or a default, as a Java pattern.
 func patterned(n int, fallback string, body func(r *row, layout *timeformat.Layout)) func(*site) (Kernel, error) {
-	return stateful(func(*site) func(*row) {
-		last := memo[*timeformat.Layout]{compile: timeformat.Java}
-		return func(r *row) {
-			var layout *timeformat.Layout
-			if layout, r.err = last.get(r.textOr(n, fallback)); r.err == nil {
-				body(r, layout)
-			}
-		}
-	})
+	return compilingOr(n, fallback, timeformat.Java, body)
 }
 
 func formatTime(r *row, layout *timeformat.Layout) {
@@ -70,6 +62,7 @@ var dateFormats = []declaration{
 		Manual: Manual{"unix_timestamp([time])", "The seconds since 1970 of a time, by default the statement's start.",
 			"unix_timestamp('1970-01-02 00:00:00')", "86400"},
 		names: "unix_timestamp to_unix_timestamp", typing: takes().optional(anInstant, aText).gives(types.BigInt), body: secondsSinceEpoch,
+		shortcut: everywhere(quickSecondsSinceEpoch),
 	},
 	{
 		Manual: Manual{"to_epoch_milli(time)", "The milliseconds since 1970.", "to_epoch_milli(TIMESTAMP '1970-01-01 00:00:01')", "1000"},

@@ -14,6 +14,8 @@ type timeField struct {
 	ofWall     func(wall int64) int64
 	ofInterval func(v convert.Interval) int64
 	fractional bool
+	// A field of the clock counts a unit within a longer time. Others have zeros here.
+	unit, within int64
 }
 
 func ofDate(read func(days int64) int) func(int64) int64 {
@@ -40,6 +42,7 @@ func clockField(unit, within int64) timeField {
 	return timeField{
 		ofWall:     func(wall int64) int64 { return calendar.FloorMod(wall, within) / unit },
 		ofInterval: func(v convert.Interval) int64 { return v.Micros % within / unit },
+		unit:       unit, within: within,
 	}
 }
 
@@ -89,14 +92,8 @@ var dateParts = []declaration{
 			"isoyear, quarter, month, week, day, doy, dow (Sunday is 0), dayofweek (Sunday is 1), isodow, hour, minute, second, " +
 			"millisecond, microsecond or epoch. Also date_part('unit', time).", "extract(month FROM DATE '2024-02-29')", "2"},
 		names: "date_part extract datepart", typing: takes(aText, anyTime).then(extractedType), cannotFail: true,
-		kernel: func(s *site) (Kernel, error) {
-			unit, _ := constant(s.args, 0)
-			name := convert.UnitName(unit.Bytes)
-			if name == "second" && s.result.Scale > 0 {
-				name = "microsecond"
-			}
-			return s.extract(timeFields[name], 1), nil
-		},
+		kernel:   func(s *site) (Kernel, error) { return s.extract(s.namedField(), 1), nil },
+		shortcut: func(s *site) shortcut { return quickExtraction(s, s.namedField(), 1) },
 	},
 	partFunction("year", "year", "The year.", "2024"),
 	partFunction("quarter", "quarter", "The quarter, from 1 to 4.", "1"),
@@ -109,6 +106,15 @@ var dateParts = []declaration{
 	partFunction("minute", "minute", "The minute.", "45"),
 	partFunction("second", "second", "The whole second.", "30"),
 	clockFunction("hour", "13"), clockFunction("minute", "45"), clockFunction("second", "30"),
+}
+
+func (s *site) namedField() timeField {
+	unit, _ := constant(s.args, 0)
+	name := convert.UnitName(unit.Bytes)
+	if name == "second" && s.result.Scale > 0 {
+		name = "microsecond"
+	}
+	return timeFields[name]
 }
 
 func extractedType(c *call, args []types.Type) (types.Type, error) {
@@ -161,7 +167,8 @@ func partFunction(names, unit, summary, result string) declaration {
 			}
 			return types.Int, nil
 		}),
-		kernel: func(s *site) (Kernel, error) { return s.extract(field, 0), nil },
+		kernel:   func(s *site) (Kernel, error) { return s.extract(field, 0), nil },
+		shortcut: func(s *site) shortcut { return quickExtraction(s, field, 0) },
 	}
 }
 

@@ -63,12 +63,12 @@ var datetimeArithmetic = []declaration{
 	{
 		Manual: Manual{"date + days", "A later date.", "DATE '2024-02-28' + 2", "2024-03-01"},
 		names:  "+", variant: "days", typing: commutative(takes(justDate, dayCount).gives(types.Date)),
-		body: func(r *row) { r.setDate(r.int(0), r.int(1)) },
+		body: func(r *row) { r.setDate(r.int(0), r.int(1)) }, shortcut: quickDays(addInts),
 	},
 	{
 		Manual: Manual{"date - days", "An earlier date.", "DATE '2024-03-01' - 1", "2024-02-29"},
 		names:  "-", variant: "days", typing: takes(justDate, dayCount).gives(types.Date),
-		body: func(r *row) { r.setDate(r.int(0), -r.int(1)) },
+		body: func(r *row) { r.setDate(r.int(0), -r.int(1)) }, shortcut: quickDays(subtractInts),
 	},
 	{
 		Manual: Manual{"interval + interval", "The sum.", "INTERVAL '1' YEAR + INTERVAL '2' MONTH", "1-2"},
@@ -84,6 +84,7 @@ var datetimeArithmetic = []declaration{
 		Manual: Manual{"time + interval", "A later time. A day that the new month lacks becomes its last.",
 			"DATE '2024-01-31' + INTERVAL '1' MONTH", "2024-02-29"},
 		names: "+", variant: "interval", typing: commutative(movedByInterval),
+		shortcut: func(s *site) shortcut { return quickMove(s, false) },
 		body: func(r *row) {
 			time := r.position(types.Type.IsDatetime)
 			move(r, time, r.interval(1-time))
@@ -92,7 +93,7 @@ var datetimeArithmetic = []declaration{
 	{
 		Manual: Manual{"time - time", "The interval between; of two dates in postgres, the number of days.",
 			"DATE '2024-03-01' - DATE '2024-02-28'", "2 00:00:00.000000000"},
-		names: "-", variant: "times", typing: differenceOfTimes,
+		names: "-", variant: "times", typing: differenceOfTimes, shortcut: quickDays(subtractInts),
 		body: func(r *row) {
 			micros := r.wide(0).Sub(r.wide(1))
 			if r.setInt(int64(micros.Low)); !micros.IsInt64() {
@@ -103,7 +104,8 @@ var datetimeArithmetic = []declaration{
 	{
 		Manual: Manual{"time - interval", "An earlier time.", "TIMESTAMP '2024-01-01 00:00:00' - INTERVAL '1' HOUR", "2023-12-31 23:00:00"},
 		names:  "-", variant: "interval", typing: movedByInterval,
-		body: func(r *row) { move(r, 0, r.interval(1).Negated()) },
+		shortcut: func(s *site) shortcut { return quickMove(s, true) },
+		body:     func(r *row) { move(r, 0, r.interval(1).Negated()) },
 	},
 	{
 		Manual: Manual{"-interval", "The negation of an interval.", "-INTERVAL '14' MONTH", "-1-2"},

@@ -20,13 +20,15 @@ type declaration struct {
 	only    *condition
 	typing  typing
 
-	seesNulls, volatile, cannotFail bool
+	seesNulls, volatile, cannotFail, cheap bool
 	// partial functions treat arguments outside their domain as the dialect has it: see site.lenient.
 	partial bool
 
 	body      func(r *row)
 	kernel    func(s *site) (Kernel, error)
 	generator func(s *site) (Generator, error)
+	// shortcut, if it is set, gives a quicker way through most batches of a call, or nil.
+	shortcut func(s *site) shortcut
 }
 
 func (d *declaration) allNames() []string {
@@ -93,6 +95,9 @@ func constant(args []Arg, n int) (types.Value, bool) {
 	}
 	return *args[n].Const, true
 }
+
+// fixed reports whether argument n is the same in every row, or is left out.
+func (s *site) fixed(n int) bool { return n >= len(s.args) || s.args[n].Const != nil }
 
 func always(kernel Kernel) func(*site) (Kernel, error) {
 	return func(*site) (Kernel, error) { return kernel, nil }

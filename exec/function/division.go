@@ -28,7 +28,7 @@ func positiveRemainderType(a, b *types.Type, d *dialect.Features) types.Type {
 var division = []declaration{
 	{
 		Manual: Manual{"a / b", "The quotient. Of integers it is a double in hive, and drops the fraction in postgres.", "7 / 2", "3.5"},
-		names:  "/", partial: true,
+		names:  "/", partial: true, shortcut: quickQuotient,
 		typing: func(c *call) (Resolved, error) {
 			resolved, err := numeric(quotientType)(c)
 			if err == nil && c.dialect.FractionalDivision && resolved.Result.Kind != types.KindDecimal {
@@ -47,7 +47,7 @@ var division = []declaration{
 	},
 	{
 		Manual: Manual{"a DIV b", "The quotient without its fraction.", "7 DIV 2", "3"},
-		names:  "div", partial: true,
+		names:  "div", partial: true, shortcut: quickWholeQuotient,
 		typing: func(c *call) (Resolved, error) {
 			a, b, ok := c.operands()
 			if !ok {
@@ -65,12 +65,12 @@ var division = []declaration{
 	},
 	{
 		Manual: Manual{"a % b", "The remainder, with the sign of a. Also mod(a, b).", "-7 % 3", "-1"},
-		names:  "% mod", partial: true, typing: numeric(remainderType),
+		names:  "% mod", partial: true, typing: numeric(remainderType), shortcut: quickRemainder,
 		body: dividing(math.Mod, func(r *row) { remainder(r, false) }),
 	},
 	{
 		Manual:  Manual{"pmod(a, b)", "The remainder, with the sign of b.", "pmod(-7, 3)", "2"},
-		partial: true, typing: numeric(positiveRemainderType),
+		partial: true, typing: numeric(positiveRemainderType), shortcut: quickPositiveRemainder,
 		body: dividing(func(x, y float64) float64 { return math.Mod(math.Mod(x, y)+y, y) }, func(r *row) { remainder(r, true) }),
 	},
 }

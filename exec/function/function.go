@@ -77,6 +77,8 @@ type Traits struct {
 	Volatile bool
 	// CannotFail functions raise no error for any value, so they may be tried on rows that a filter would have dropped.
 	CannotFail bool
+	// Cheap functions take about a nanosecond for a row of numbers.
+	Cheap bool
 }
 
 // CastMode says what a conversion does with a value that does not fit.

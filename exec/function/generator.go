@@ -187,7 +187,7 @@ var generators = []declaration{
 
 func exploding(manual Manual, column string) declaration {
 	return declaration{
-		Manual: manual, generator: rowMaker{countElements, copyElements}.generator,
+		Manual: manual, generator: newExplode,
 		typing: takes(anyList).then(func(_ *call, args []types.Type) (types.Type, error) {
 			return types.Struct(entryColumns(args[0], column)...), nil
 		}),

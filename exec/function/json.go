@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/pretty"
@@ -25,16 +24,16 @@ var jsonFunctions = []declaration{
 		Manual: Manual{"get_json_object(json, path)", "What a path of $ .name [n] and [*] selects; NULL if nothing, or if the text is not JSON.",
 			`get_json_object('{"a":[{"b":1},{"b":2}]}', '$.a[*].b')`, "[1,2]"},
 		typing: takes(aText, aText).gives(types.String),
-		kernel: compiling(1, compileJSONPath, func(r *row, path []string) {
-			document, valid := parseJSON(r.bytes(0))
-			if !valid || path == nil {
+		kernel: compiling(1, compileJSONPath, func(r *row, path []jsonStep) {
+			if path == nil {
 				r.setNull()
 				return
 			}
-			for _, step := range path[1:] {
-				document = followStep(document, step)
+			found, sure := scanJSON(r.text(0), path)
+			if !sure {
+				found = followPath(r.bytes(0), path)
 			}
-			setJSONText(r.out, r.i, document)
+			setJSONText(r.out, r.i, found)
 		}),
 	},
 	jsonMember(Manual{"json -> key", "An object's member, or an array's element from 0, as JSON.", `'{"a":"b"}' -> 'a'`, `"b"`}, "->", false),
@@ -96,13 +95,18 @@ var jsonTuple = declaration{
 	Manual: Manual{"json_tuple(json, key, ...)", "One row with some members of an object.", `json_tuple('{"a":1}', 'a', 'b')`, "1, NULL"},
 	typing: textColumns,
 	generator: rowMaker{oneRow, func(r *row, out []*vector.Vector, _, _ int64) {
-		document, _ := parseJSON(r.bytes(0))
 		for c, column := range out {
-			if at := column.Extend(1); r.null(0) || r.null(c+1) {
+			at := column.Extend(1)
+			if r.null(0) || r.null(c+1) {
 				column.SetNull(at)
-			} else {
-				setJSONText(column, at, member(document, r.text(c+1)))
+				continue
 			}
+			found, sure := scanJSON(r.text(0), []jsonStep{{name: r.text(c + 1)}})
+			if !sure {
+				document, _ := parseJSON(r.bytes(0))
+				found = member(document, r.text(c+1))
+			}
+			setJSONText(column, at, found)
 		}
 	}}.generator,
 }
@@ -138,24 +142,12 @@ func member(object gjson.Result, name string) (found gjson.Result) {
 	if !object.IsObject() {
 		return found
 	}
-	if isPlainName(name) && !strings.Contains(object.Raw, `\`) {
-		// A search stops at the first, which will do if the name does not come again.
-		found = gjson.Get(object.Raw, name)
-		if !found.Exists() || found.Index > 0 && !strings.Contains(object.Raw[found.Index+len(found.Raw):], `"`+name+`"`) {
-			return found
-		}
-	}
 	for key, value := range object.ForEach {
 		if key.Str == name {
 			found = value
 		}
 	}
 	return found
-}
-
-// isPlainName is true only of names that mean nothing else in a path of gjson's.
-func isPlainName(name string) bool {
-	return name != "" && !strings.ContainsFunc(name, func(c rune) bool { return c != '_' && !unicode.IsLetter(c) && !unicode.IsDigit(c) })
 }
 
 func element(array gjson.Result, index int64) gjson.Result {
@@ -183,31 +175,47 @@ func setJSONText(out *vector.Vector, i int, value gjson.Result) {
 var jsonPathStep = regexp.MustCompile(`^\$|\.[^.\[]+|\[(?:\d+|\*|'[^']*')\]`)
 
 // compileJSONPath gives nil for a path that is not valid, which in Hive selects nothing.
-func compileJSONPath(path string) ([]string, error) {
-	steps := jsonPathStep.FindAllString(path, -1)
-	if strings.Join(steps, "") != path || !strings.HasPrefix(path, "$") {
+func compileJSONPath(path string) ([]jsonStep, error) {
+	written := jsonPathStep.FindAllString(path, -1)
+	if strings.Join(written, "") != path || !strings.HasPrefix(path, "$") {
 		return nil, nil
+	}
+	steps := []jsonStep{}
+	for _, text := range written[1:] {
+		step := jsonStep{name: text[1:], all: text == "[*]"}
+		if text[0] == '[' {
+			step.name = text[1 : len(text)-1]
+			index, err := strconv.ParseInt(step.name, 10, 64)
+			step.index, step.isIndex = index, err == nil
+		}
+		step.name = strings.Trim(step.name, "'")
+		steps = append(steps, step)
 	}
 	return steps, nil
 }
 
+// followPath finds nothing in a text that is not JSON.
+func followPath(text []byte, path []jsonStep) gjson.Result {
+	found, _ := parseJSON(text)
+	for _, step := range path {
+		found = followStep(found, step)
+	}
+	return found
+}
+
 // followStep applies a name to each element of an array, as Hive does, and gives a lone result bare.
-func followStep(from gjson.Result, step string) gjson.Result {
-	name := step[1:]
-	if step[0] == '[' {
-		name = step[1 : len(step)-1]
-		if index, err := strconv.ParseInt(name, 10, 64); err == nil {
-			return element(from, index)
-		}
+func followStep(from gjson.Result, step jsonStep) gjson.Result {
+	if step.isIndex {
+		return element(from, step.index)
 	}
 	if !from.IsArray() {
-		return member(from, strings.Trim(name, "'"))
+		return member(from, step.name)
 	}
 	var found []string
 	for _, item := range from.Array() {
-		if step == "[*]" {
+		if step.all {
 			found = append(found, item.Raw)
-		} else if item = member(item, strings.Trim(name, "'")); item.Exists() {
+		} else if item = member(item, step.name); item.Exists() {
 			for _, inner := range item.Array() {
 				found = append(found, inner.Raw)
 			}
@@ -229,11 +237,17 @@ func jsonMember(manual Manual, name string, asText bool) declaration {
 			return aText(c, arg)
 		}).gives(types.String),
 		body: func(r *row) {
-			var found gjson.Result
-			if r.args[1].Type.IsInteger() {
-				found = element(r.json(), r.int(1))
+			step := jsonStep{isIndex: r.args[1].Type.IsInteger()}
+			if step.isIndex {
+				step.index = r.int(1)
 			} else {
-				found = member(r.json(), r.text(1))
+				step.name = r.text(1)
+			}
+			found, sure := scanJSON(r.text(0), []jsonStep{step})
+			if !sure && step.isIndex {
+				found = element(r.json(), step.index)
+			} else if !sure {
+				found = member(r.json(), step.name)
 			}
 			switch {
 			case !found.Exists() || asText && found.Type == gjson.Null:

@@ -32,10 +32,14 @@ func (r *row) hasRoomForEntry() bool {
 	for _, child := range r.out.Children {
 		held += child.Size()
 	}
-	if most := r.resultLimit() / elementBytes; int64(r.out.Children[0].Len) >= most && r.err == nil {
+	return r.hasRoomForElements(r.out.Children[0].Len+1) && r.hasRoom(held)
+}
+
+func (r *row) hasRoomForElements(count int) bool {
+	if most := r.resultLimit() / elementBytes; int64(count) > most && r.err == nil {
 		r.fail(sqlerr.ProgramLimitExceeded, "the results of %s exceed %d elements in one batch", r.name, most)
 	}
-	return r.hasRoom(held)
+	return r.err == nil
 }
 
 // measured adapts a strict body whose result may be far longer than its arguments. Length gives at least the result's

@@ -7,26 +7,61 @@ import (
 	"strconv"
 	"strings"
 
+	"skep/exec/vector"
 	"skep/sql/sqlerr"
 	"skep/sql/types"
 )
 
-// ofDouble declares a function of one double. Outside is nil if it is defined everywhere.
-func ofDouble(manual Manual, apply func(float64) float64, outside func(float64) bool) declaration {
+// domain is where a function is defined, both ends included. NaN is never outside it.
+type domain struct{ low, high float64 }
+
+var (
+	allNumbers  = domain{math.Inf(-1), math.Inf(1)}
+	notNegative = domain{0, math.Inf(1)}
+	positive    = domain{math.SmallestNonzeroFloat64, math.Inf(1)}
+	withinOne   = domain{-1, 1}
+)
+
+func (d domain) lacks(x float64) bool { return x < d.low || x > d.high }
+
+// ofDouble declares a function of one double.
+func ofDouble(manual Manual, apply func(float64) float64, defined domain) declaration {
+	return ofDoubles(manual, func(out, in []float64) { mapEach(out, in, apply) }, defined)
+}
+
+// ofDoubles is ofDouble for a function that takes many at once.
+func ofDoubles(manual Manual, apply func(out, in []float64), defined domain) declaration {
 	return declaration{
-		Manual: manual, typing: takes(aDouble).gives(types.Double), partial: outside != nil, cannotFail: outside == nil,
-		body: func(r *row) {
-			if x := r.float(0); outside != nil && outside(x) {
-				r.undefined(sqlerr.InvalidParameterValue, "%s is not defined for %g", r.name, x)
-			} else {
-				r.setFloat(apply(x))
-			}
+		Manual: manual, typing: takes(aDouble).gives(types.Double), partial: defined != allNumbers, cannotFail: defined == allNumbers,
+		kernel: func(s *site) (Kernel, error) {
+			refuse := s.eachRow(func(r *row) {
+				if defined.lacks(r.float(0)) {
+					r.undefined(sqlerr.InvalidParameterValue, "%s is not defined for %g", r.name, r.float(0))
+				}
+			}, false)
+			return func(args []*vector.Vector, out *vector.Vector) error {
+				apply(out.Floats, args[0].Floats)
+				for _, x := range args[0].Floats {
+					if defined.lacks(x) {
+						return refuse(args, out)
+					}
+				}
+				return nil
+			}, nil
 		},
 	}
 }
 
-func notPositive(x float64) bool { return x <= 0 }
-func beyondOne(x float64) bool   { return math.Abs(x) > 1 }
+func squareRoots(out, in []float64) {
+	mapEach(out, in, func(x float64) float64 { return math.Sqrt(x) })
+}
+
+func signOf(x float64) float64 {
+	if math.IsNaN(x) {
+		return x
+	}
+	return float64(truth(x > 0) - truth(x < 0))
+}
 
 // log10 is exact for the powers of ten, which math.Log10 is not.
 func log10(x float64) float64 {
@@ -42,14 +77,14 @@ func fixedNumber(manual Manual, x float64) declaration {
 }
 
 var mathematics = []declaration{
-	ofDouble(Manual{"sqrt(x)", "The square root.", "sqrt(9)", "3.0"}, math.Sqrt, func(x float64) bool { return x < 0 }),
-	ofDouble(Manual{"cbrt(x)", "The cube root.", "cbrt(27)", "3.0"}, math.Cbrt, nil),
-	ofDouble(Manual{"exp(x)", "e to the power x.", "exp(0)", "1.0"}, math.Exp, nil),
-	ofDouble(Manual{"ln(x)", "The natural logarithm.", "ln(1)", "0.0"}, math.Log, notPositive),
-	ofDouble(Manual{"log(x)", "The natural logarithm.", "log(1)", "0.0"}, math.Log, notPositive).in(inHive),
-	ofDouble(Manual{"log(x)", "The logarithm to base 10.", "log(100)", "2"}, log10, notPositive).in(inPostgres),
-	ofDouble(Manual{"log10(x)", "The logarithm to base 10.", "log10(1000)", "3.0"}, log10, notPositive),
-	ofDouble(Manual{"log2(x)", "The logarithm to base 2.", "log2(8)", "3.0"}, math.Log2, notPositive),
+	ofDoubles(Manual{"sqrt(x)", "The square root.", "sqrt(9)", "3.0"}, squareRoots, notNegative),
+	ofDouble(Manual{"cbrt(x)", "The cube root.", "cbrt(27)", "3.0"}, math.Cbrt, allNumbers),
+	ofDouble(Manual{"exp(x)", "e to the power x.", "exp(0)", "1.0"}, math.Exp, allNumbers),
+	ofDouble(Manual{"ln(x)", "The natural logarithm.", "ln(1)", "0.0"}, math.Log, positive),
+	ofDouble(Manual{"log(x)", "The natural logarithm.", "log(1)", "0.0"}, math.Log, positive).in(inHive),
+	ofDouble(Manual{"log(x)", "The logarithm to base 10.", "log(100)", "2"}, log10, positive).in(inPostgres),
+	ofDouble(Manual{"log10(x)", "The logarithm to base 10.", "log10(1000)", "3.0"}, log10, positive),
+	ofDouble(Manual{"log2(x)", "The logarithm to base 2.", "log2(8)", "3.0"}, math.Log2, positive),
 	{
 		Manual:  Manual{"log(base, x)", "The logarithm to any base.", "log(2, 8)", "3.0"},
 		variant: "base", typing: takes(aDouble, aDouble).gives(types.Double), partial: true,
@@ -64,6 +99,15 @@ var mathematics = []declaration{
 	{
 		Manual: Manual{"power(x, y)", "x to the power y.", "power(2, 10)", "1024.0"},
 		names:  "power pow", typing: takes(aDouble, aDouble).gives(types.Double), partial: true,
+		shortcut: func(s *site) shortcut {
+			if exponent, _ := constant(s.args, 1); exponent.Float != 2 {
+				return nil
+			}
+			return func(args []*vector.Vector, out *vector.Vector) bool {
+				multiplyFloats(out.Floats, args[0].Floats, args[0].Floats)
+				return true
+			}
+		},
 		body: func(r *row) {
 			x, y := r.float(0), r.float(1)
 			if y == 2 {
@@ -73,22 +117,22 @@ var mathematics = []declaration{
 			}
 		},
 	},
-	ofDouble(Manual{"sin(x)", "The sine of radians.", "sin(0)", "0.0"}, math.Sin, nil),
-	ofDouble(Manual{"cos(x)", "The cosine.", "cos(0)", "1.0"}, math.Cos, nil),
-	ofDouble(Manual{"tan(x)", "The tangent.", "tan(0)", "0.0"}, math.Tan, nil),
-	ofDouble(Manual{"cot(x)", "The cotangent.", "round(cot(1), 3)", "0.642"}, func(x float64) float64 { return 1 / math.Tan(x) }, nil),
-	ofDouble(Manual{"asin(x)", "The angle with this sine.", "asin(0)", "0.0"}, math.Asin, beyondOne),
-	ofDouble(Manual{"acos(x)", "The angle with this cosine.", "acos(1)", "0.0"}, math.Acos, beyondOne),
-	ofDouble(Manual{"atan(x)", "The angle with this tangent.", "atan(0)", "0.0"}, math.Atan, nil),
+	ofDouble(Manual{"sin(x)", "The sine of radians.", "sin(0)", "0.0"}, math.Sin, allNumbers),
+	ofDouble(Manual{"cos(x)", "The cosine.", "cos(0)", "1.0"}, math.Cos, allNumbers),
+	ofDouble(Manual{"tan(x)", "The tangent.", "tan(0)", "0.0"}, math.Tan, allNumbers),
+	ofDouble(Manual{"cot(x)", "The cotangent.", "round(cot(1), 3)", "0.642"}, func(x float64) float64 { return 1 / math.Tan(x) }, allNumbers),
+	ofDouble(Manual{"asin(x)", "The angle with this sine.", "asin(0)", "0.0"}, math.Asin, withinOne),
+	ofDouble(Manual{"acos(x)", "The angle with this cosine.", "acos(1)", "0.0"}, math.Acos, withinOne),
+	ofDouble(Manual{"atan(x)", "The angle with this tangent.", "atan(0)", "0.0"}, math.Atan, allNumbers),
 	{
 		Manual: Manual{"atan2(y, x)", "The angle of a point.", "atan2(0, 1)", "0.0"},
 		typing: takes(aDouble, aDouble).gives(types.Double), body: func(r *row) { r.setFloat(math.Atan2(r.float(0), r.float(1))) },
 	},
-	ofDouble(Manual{"sinh(x)", "The hyperbolic sine.", "sinh(0)", "0.0"}, math.Sinh, nil),
-	ofDouble(Manual{"cosh(x)", "The hyperbolic cosine.", "cosh(0)", "1.0"}, math.Cosh, nil),
-	ofDouble(Manual{"tanh(x)", "The hyperbolic tangent.", "tanh(0)", "0.0"}, math.Tanh, nil),
-	ofDouble(Manual{"degrees(x)", "Radians in degrees.", "degrees(pi())", "180.0"}, func(x float64) float64 { return x * 180 / math.Pi }, nil),
-	ofDouble(Manual{"radians(x)", "Degrees in radians.", "radians(180) = pi()", "true"}, func(x float64) float64 { return x / 180 * math.Pi }, nil),
+	ofDouble(Manual{"sinh(x)", "The hyperbolic sine.", "sinh(0)", "0.0"}, math.Sinh, allNumbers),
+	ofDouble(Manual{"cosh(x)", "The hyperbolic cosine.", "cosh(0)", "1.0"}, math.Cosh, allNumbers),
+	ofDouble(Manual{"tanh(x)", "The hyperbolic tangent.", "tanh(0)", "0.0"}, math.Tanh, allNumbers),
+	ofDouble(Manual{"degrees(x)", "Radians in degrees.", "degrees(pi())", "180.0"}, func(x float64) float64 { return x * 180 / math.Pi }, allNumbers),
+	ofDouble(Manual{"radians(x)", "Degrees in radians.", "radians(180) = pi()", "true"}, func(x float64) float64 { return x / 180 * math.Pi }, allNumbers),
 	fixedNumber(Manual{"pi()", "The number π.", "pi()", "3.141592653589793"}, math.Pi),
 	fixedNumber(Manual{"e()", "The number e.", "e()", "2.718281828459045"}, math.E),
 	{
@@ -100,12 +144,12 @@ var mathematics = []declaration{
 			args[0] = types.Double
 			return types.Double, nil
 		}),
-		body: unary(func(x float64) float64 {
-			if x == 0 || math.IsNaN(x) {
-				return x + 0
-			}
-			return math.Copysign(1, x)
-		}, func(n types.Int128) types.Int128 { return types.Int128From(int64(n.Sign())) }),
+		body: unary(signOf, func(n types.Int128) types.Int128 { return types.Int128From(int64(n.Sign())) }),
+		shortcut: everywhere(func(args []*vector.Vector, out *vector.Vector) bool {
+			mapEach(out.Floats, args[0].Floats, signOf)
+			mapEach(out.Ints, args[0].Ints, func(n int64) int64 { return truth(n > 0) - truth(n < 0) })
+			return args[0].Highs == nil
+		}),
 	},
 	{
 		Manual: Manual{"scale(decimal)", "Counts the digits after the point.", "scale(2.345)", "3"},

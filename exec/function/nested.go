@@ -20,7 +20,7 @@ func everyOther[T any](values []T, first int) (picked []T) {
 var constructors = []declaration{
 	{
 		Manual:    Manual{"array(value, ...)", "An array of the values. Also written ARRAY[value, ...].", "array(1, 2)", "[1,2]"},
-		seesNulls: true,
+		seesNulls: true, shortcut: quickArray,
 		typing: takes().repeating(anything).then(func(c *call, args []types.Type) (types.Type, error) {
 			element, err := c.unify(c.args, args)
 			return types.Array(element), err
@@ -63,13 +63,7 @@ var constructors = []declaration{
 		typing: takes(anyMap, anything).then(func(c *call, args []types.Type) (types.Type, error) {
 			return args[0].Element(), c.matchElements(args, 0, 1)
 		}),
-		body: func(r *row) {
-			if at := r.find(0, 1); at >= 0 {
-				r.setFrom(r.in[0].Children[1], at)
-			} else {
-				r.setNull()
-			}
-		},
+		kernel: picking(byEquality),
 	},
 }
 
@@ -81,34 +75,15 @@ func (c *call) matchElements(args []types.Type, list, value int) error {
 	return err
 }
 
-// find gives the index of the first element or key of one argument that equals another, or -1.
-func (r *row) find(list, value int) int {
-	for at, end := r.elements(list); at < end; at++ {
-		if vector.Compare(r.in[list].Children[0], at, r.in[value], r.i) == 0 {
-			return at
-		}
-	}
-	return -1
-}
-
 func subscript(only *condition, example, result string, first int64) declaration {
 	return declaration{
 		Manual: Manual{"array[index]", fmt.Sprintf("An element, counting from %d; NULL past either end.", first), example, result},
 		names:  "subscript", only: only, typing: takes(anyArray, anInteger).then(elementType),
-		body: func(r *row) { r.setElement(r.int(1) - first) },
+		kernel: picking(byIndex(first)),
 	}
 }
 
 func elementType(_ *call, args []types.Type) (types.Type, error) { return args[0].Element(), nil }
-
-// setElement copies an element of argument 0, counted from 0.
-func (r *row) setElement(index int64) {
-	if from, to := r.elements(0); index >= 0 && index < int64(to-from) {
-		r.setFrom(r.in[0].Children[0], from+int(index))
-	} else {
-		r.setNull()
-	}
-}
 
 func mapType(c *call, args []types.Type) (types.Type, error) {
 	if len(args)%2 != 0 {

@@ -23,12 +23,12 @@ var patternOperators = []declaration{
 	},
 	{
 		Manual: Manual{"text ILIKE pattern [ESCAPE character]", "LIKE in any letter case.", "'Skep' ILIKE 's%'", "true"},
-		names:  "ilike", typing: matching,
+		names:  "ilike", typing: matching, shortcut: quickCaselessLike,
 		kernel: escapedPattern(func(pattern, escape string) (func(string) bool, error) {
 			compiled, err := like.Compile(strings.ToLower(pattern), strings.ToLower(escape))
 			var lowered []byte
 			return func(text string) bool {
-				lowered = appendRecased(lowered[:0], text, 'A', strings.ToLower)
+				lowered = lowerCase.append(lowered[:0], text)
 				return compiled.Match(convert.View(lowered))
 			}, err
 		}),
@@ -64,23 +64,45 @@ func matchRegexp(r *row, pattern *regex.Pattern) {
 	r.setBool(matches && (!r.lenient || r.text(1) != ""))
 }
 
-func newLike(s *site) (Kernel, error) {
-	pattern, fixed := constant(s.args, 1)
-	escape, fixedEscape := constant(s.args, 2)
+// constantLike gives the pattern and the escape, if both are constants.
+func (s *site) constantLike() (pattern, escape string, fixed bool) {
+	given, fixed := constant(s.args, 1)
 	if len(s.args) == 2 {
-		escape.Bytes, fixedEscape = defaultEscape, true
+		return given.Bytes, defaultEscape, fixed
 	}
-	if !fixed || !fixedEscape {
+	character, fixedEscape := constant(s.args, 2)
+	return given.Bytes, character.Bytes, fixed && fixedEscape
+}
+
+func newLike(s *site) (Kernel, error) {
+	pattern, escape, fixed := s.constantLike()
+	if !fixed {
 		return escapedPattern(func(pattern, escape string) (func(string) bool, error) {
 			compiled, err := like.Compile(pattern, escape)
 			return compiled.Match, err
 		})(s)
 	}
-	compiled, err := like.Compile(pattern.Bytes, escape.Bytes)
+	compiled, err := like.Compile(pattern, escape)
 	return func(args []*vector.Vector, out *vector.Vector) error {
 		compiled.MatchAll(out.Ints, args[0].Spans, args[0].Data)
 		return nil
 	}, err
+}
+
+func quickCaselessLike(s *site) shortcut {
+	pattern, escape, fixed := s.constantLike()
+	compiled, err := like.Compile(strings.ToLower(pattern), strings.ToLower(escape))
+	if !fixed || err != nil {
+		return nil
+	}
+	lower, lowered := lowerCase.shortcut(s), vector.New(types.String)
+	return func(args []*vector.Vector, out *vector.Vector) bool {
+		if lowered.Reset(out.Len); !lower(args, lowered) {
+			return false
+		}
+		compiled.MatchAll(out.Ints, lowered.Spans, lowered.Data)
+		return true
+	}
 }
 
 // escapedPattern matches argument 0 against a pattern and an escape that may change from row to row.

@@ -82,6 +82,13 @@ var regexps = []declaration{
 	{
 		Manual: Manual{"split(text, regexp)", "The parts between matches.", "split('a1b22', '[0-9]+')", `["a","b",""]`},
 		names:  "split regexp_split_to_array", typing: takes(aText, aText).gives(textArray),
+		shortcut: func(s *site) shortcut {
+			source, _ := constant(s.args, 1)
+			if pattern, err := regex.Compile(source.Bytes); err == nil {
+				return s.quickSplit(pattern.Literal(), true)
+			}
+			return nil
+		},
 		kernel: compiling(1, regex.Compile, func(r *row, pattern *regex.Pattern) {
 			for _, part := range r.split(pattern, r.text(0), -1) {
 				r.appendText(part)
@@ -115,9 +122,13 @@ func (r *row) appendTextOrNull(text string, present bool) {
 
 // flagged compiles argument 1 with PostgreSQL's flags from argument n. There a dot matches a line break too.
 func flagged(n int, body func(r *row, pattern *regex.Pattern)) func(*site) (Kernel, error) {
-	return stateful(func(*site) func(*row) {
-		last := memo[*regex.Pattern]{compile: regex.Compile}
+	return stateful(func(s *site) func(*row) {
+		last, fixed := memo[*regex.Pattern]{compile: regex.Compile}, s.fixed(1) && s.fixed(n)
 		return func(r *row) {
+			if fixed && last.value != nil {
+				body(r, last.value)
+				return
+			}
 			flags, mode := r.textOr(n, ""), "(?s)"
 			if strings.ContainsAny(flags, "nm") {
 				mode = "(?m)"
@@ -139,8 +150,13 @@ func flagged(n int, body func(r *row, pattern *regex.Pattern)) func(*site) (Kern
 func replaceMatches(r *row, pattern *regex.Pattern, reference byte, limit int) {
 	text, template := r.text(0), r.text(2)
 	buffer, copied := r.buffer(), 0
+	plain := strings.IndexByte(template, '\\') < 0 && strings.IndexByte(template, reference) < 0
 	for _, match := range r.matches(pattern, limit) {
 		buffer, copied = append(buffer, text[copied:match[0]]...), match[1]
+		if plain && r.hasRoom(int64(len(buffer)-len(r.buffer())+len(template))) {
+			buffer = append(buffer, template...)
+			continue
+		}
 		for i := 0; i < len(template) && r.hasRoom(int64(len(buffer)-len(r.buffer()))); i++ {
 			c, next := template[i], template[min(i+1, len(template)-1)]
 			switch escapes := i+1 < len(template); {
@@ -171,7 +187,7 @@ func (r *row) matches(pattern *regex.Pattern, limit int) (matches [][]int) {
 }
 
 func (r *row) firstMatch(pattern *regex.Pattern) []int {
-	if matches := r.matches(pattern, 1); matches != nil {
+	if matches := r.matches(pattern, 1); len(matches) > 0 {
 		return matches[0]
 	}
 	return nil

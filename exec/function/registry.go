@@ -167,10 +167,18 @@ func NewKernel(id ID, args []Arg, result types.Type, env Env) (Kernel, error) {
 	}
 	s := found.site(args, env)
 	s.result = result
-	if found.body != nil {
-		return s.eachRow(found.body, found.seesNulls), nil
+	kernel, err := found.carefulKernel(s)
+	if err != nil || found.shortcut == nil {
+		return kernel, err
 	}
-	return found.kernel(s)
+	return found.shortcut(s).orElse(kernel), nil
+}
+
+func (d *declaration) carefulKernel(s *site) (Kernel, error) {
+	if d.body != nil {
+		return s.eachRow(d.body, d.seesNulls), nil
+	}
+	return d.kernel(s)
 }
 
 // NewGenerator is NewKernel for a table-generating function.
@@ -188,7 +196,7 @@ func TraitsOf(id ID) Traits {
 	if !ok {
 		return Traits{}
 	}
-	return Traits{Strict: !found.seesNulls, Volatile: found.volatile, CannotFail: found.cannotFail}
+	return Traits{Strict: !found.seesNulls, Volatile: found.volatile, CannotFail: found.cannotFail, Cheap: found.cheap}
 }
 
 // Entry describes one declaration to a reader.

@@ -14,14 +14,23 @@ import (
 type roundingMode struct {
 	goesUp func(negative, odd bool, half int) bool
 	whole  func(float64) float64
+	// wholes is whole for a batch.
+	wholes func(out, in []float64)
 }
 
 var (
-	halfAway   = roundingMode{func(_, _ bool, half int) bool { return half >= 0 }, math.Round}
-	halfEven   = roundingMode{func(_, odd bool, half int) bool { return half > 0 || half == 0 && odd }, math.RoundToEven}
-	downward   = roundingMode{func(negative, _ bool, _ int) bool { return negative }, math.Floor}
-	upward     = roundingMode{func(negative, _ bool, _ int) bool { return !negative }, math.Ceil}
-	towardZero = roundingMode{func(_, _ bool, _ int) bool { return false }, math.Trunc}
+	halfAway = roundingMode{func(_, _ bool, half int) bool { return half >= 0 }, math.Round, func(out, in []float64) {
+		const belowHalf = 0.5 - 0x1p-54
+		mapEach(out, in, func(x float64) float64 { return math.Trunc(x + math.Copysign(belowHalf, x)) })
+	}}
+	halfEven = roundingMode{func(_, odd bool, half int) bool { return half > 0 || half == 0 && odd }, math.RoundToEven,
+		func(out, in []float64) { mapEach(out, in, func(x float64) float64 { return math.RoundToEven(x) }) }}
+	downward = roundingMode{func(negative, _ bool, _ int) bool { return negative }, math.Floor,
+		func(out, in []float64) { mapEach(out, in, func(x float64) float64 { return math.Floor(x) }) }}
+	upward = roundingMode{func(negative, _ bool, _ int) bool { return !negative }, math.Ceil,
+		func(out, in []float64) { mapEach(out, in, func(x float64) float64 { return math.Ceil(x) }) }}
+	towardZero = roundingMode{func(_, _ bool, _ int) bool { return false }, math.Trunc,
+		func(out, in []float64) { mapEach(out, in, func(x float64) float64 { return math.Trunc(x) }) }}
 )
 
 // dropDigits divides by 10^digits, which is positive.
@@ -73,36 +82,85 @@ func (m roundingMode) body(r *row) {
 	}
 }
 
-// newRound takes a whole batch at once in the usual case: 64-bit decimals, and constant places that are the result's.
-func newRound(s *site) (Kernel, error) {
-	careful := s.eachRow(halfAway.body, false)
+// shortcut is for constant places.
+func (m roundingMode) shortcut(s *site) shortcut {
+	const exactPlaces = 15
 	places, fixed := constant(s.args, 1)
-	dropped := int(s.args[0].Type.Scale) - int(s.result.Scale)
-	if s.result.Kind != types.KindDecimal || !fixed && len(s.args) > 1 || places.Int != int64(s.result.Scale) || dropped < 1 || dropped > 18 {
-		return careful, nil
+	switch from := s.args[0].Type; {
+	case !fixed && len(s.args) > 1:
+	case from.Kind == types.KindDecimal && places.Int == int64(s.result.Scale):
+		return m.quickDecimals(int(from.Scale) - int(s.result.Scale))
+	case from.IsFloating() && s.result.IsInteger():
+		var wholes []float64
+		return func(args []*vector.Vector, out *vector.Vector) bool {
+			wholes = vector.Resize(wholes, out.Len)
+			m.wholes(wholes, args[0].Floats)
+			mapEach(out.Ints, wholes, saturate)
+			return true
+		}
+	case from.IsFloating() && places.Int == 0:
+		return func(args []*vector.Vector, out *vector.Vector) bool {
+			m.wholes(out.Floats, args[0].Floats)
+			return true
+		}
+	case from.Kind == types.KindDouble && places.Int > 0 && places.Int <= exactPlaces:
+		return func(args []*vector.Vector, out *vector.Vector) bool {
+			m.roundDoubles(out.Floats, args[0].Floats, int(places.Int))
+			return true
+		}
 	}
-	unit := types.Pow10(dropped).Low
-	return func(args []*vector.Vector, out *vector.Vector) error {
-		if args[0].Highs != nil {
-			return careful(args, out)
-		}
-		for i, n := range args[0].Ints {
-			sign := n >> 63
-			out.Ints[i] = int64((uint64(n^sign-sign)+unit/2)/unit) ^ sign - sign
-		}
+	return nil
+}
+
+// quickDecimals drops so many digits of 64-bit decimals, unless the mode looks at the last digit that is kept.
+func (m roundingMode) quickDecimals(dropped int) shortcut {
+	if dropped < 1 || dropped > types.MaxNarrowPrecision || m.goesUp(false, false, 0) != m.goesUp(false, true, 0) {
 		return nil
-	}, nil
+	}
+	unit := types.NarrowPow10(dropped)
+	biasOf := func(negative bool) int64 {
+		return max((unit-1)*truth(m.goesUp(negative, false, -1)), unit/2*truth(m.goesUp(negative, false, 0)))
+	}
+	divisor, bias := convert.NewDivisor(unit), convert.Bias{Positive: biasOf(false), Negative: biasOf(true)}
+	return func(args []*vector.Vector, out *vector.Vector) bool {
+		divisor.DivideAll(out.Ints, args[0].Ints, bias)
+		return args[0].Highs == nil
+	}
+}
+
+// roundDoubles scales in floating point, and spells out only a number so near a boundary that the error could matter.
+func (m roundingMode) roundDoubles(out, in []float64, places int) {
+	const precise, margin = 1 << 44, 0.01
+	factor := math.Pow10(places)
+	mapEach(out, in, func(x float64) float64 { return x * factor })
+	m.wholes(out, out)
+	toNearest := m.goesUp(false, false, 1) != m.goesUp(false, false, -1)
+	for i, x := range in {
+		scaled := float64(x * factor)
+		nearest := math.RoundToEven(scaled)
+		switch distance := math.Abs(scaled - nearest); {
+		case math.Abs(scaled) < precise && (toNearest && distance < 0.5-margin || !toNearest && distance > margin):
+			// Adding zero drops the sign of a zero.
+			out[i] = out[i]/factor + 0
+		case math.Abs(scaled) < precise && nearest/factor == x:
+			out[i] = x + 0
+		default:
+			out[i] = m.float(x, 64, places)
+		}
+	}
 }
 
 // saturate converts a whole float as Java does.
 func saturate(x float64) int64 {
 	switch {
-	case math.IsNaN(x):
-		return 0
-	case x >= math.MaxInt64:
+	case math.Abs(x) < math.MaxInt64:
+		return int64(x)
+	case x > 0:
 		return math.MaxInt64
+	case x < 0:
+		return math.MinInt64
 	}
-	return int64(max(x, math.MinInt64))
+	return 0
 }
 
 // aCountOfPlaces leaves text that is no number to the overload of trunc for dates.
@@ -142,27 +200,27 @@ var (
 var rounding = []declaration{
 	{
 		Manual: Manual{"round(double)", "The nearest whole number; a half goes to the even one.", "round(2.5::float8)", "2"},
-		only:   inPostgres, body: halfEven.body,
+		only:   inPostgres, body: halfEven.body, shortcut: halfEven.shortcut,
 		typing: takes(func(_ *call, arg Arg) (types.Type, bool) { return types.Double, arg.Type.IsFloating() }).givesFirst(),
 	},
 	{
 		Manual: Manual{"round(number[, places])", "Rounds; a half goes away from zero.", "round(2.675, 2)", "2.68"},
-		typing: roundedToPlaces, kernel: newRound,
+		typing: roundedToPlaces, body: halfAway.body, shortcut: halfAway.shortcut,
 	},
 	{
 		Manual: Manual{"bround(number[, places])", "Rounds; a half goes to the even digit.", "bround(2.665, 2)", "2.66"},
-		typing: roundedToPlaces, body: halfEven.body,
+		typing: roundedToPlaces, body: halfEven.body, shortcut: halfEven.shortcut,
 	},
 	{
 		Manual: Manual{"trunc(number[, places])", "Drops digits.", "trunc(2.679, 2)", "2.67"},
-		typing: roundedToPlaces, body: towardZero.body,
+		typing: roundedToPlaces, body: towardZero.body, shortcut: towardZero.shortcut,
 	},
 	{
 		Manual: Manual{"floor(number)", "The largest whole number that is not above it.", "floor(-2.5)", "-3"},
-		typing: roundedToWhole, body: downward.body,
+		typing: roundedToWhole, body: downward.body, shortcut: downward.shortcut,
 	},
 	{
 		Manual: Manual{"ceil(number)", "The smallest whole number that is not below it.", "ceil(2.1)", "3"},
-		names:  "ceil ceiling", typing: roundedToWhole, body: upward.body,
+		names:  "ceil ceiling", typing: roundedToWhole, body: upward.body, shortcut: upward.shortcut,
 	},
 }

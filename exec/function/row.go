@@ -258,13 +258,20 @@ func (m *memo[T]) get(source string) (T, error) {
 
 // compiling adapts a strict body that needs argument n, which is text, compiled.
 func compiling[T any](n int, compile func(string) (T, error), body func(r *row, compiled T)) func(*site) (Kernel, error) {
-	return stateful(func(*site) func(*row) {
-		last := memo[T]{compile: compile}
+	return compilingOr(n, "", compile, body)
+}
+
+// compilingOr is compiling for an argument that may be left out.
+func compilingOr[T any](n int, fallback string, compile func(string) (T, error), body func(r *row, compiled T)) func(*site) (Kernel, error) {
+	return stateful(func(s *site) func(*row) {
+		last, fixed := memo[T]{compile: compile}, s.fixed(n)
 		return func(r *row) {
-			var compiled T
-			if compiled, r.err = last.get(r.text(n)); r.err == nil {
-				body(r, compiled)
+			if !fixed || !last.filled || last.err != nil {
+				if _, r.err = last.get(r.textOr(n, fallback)); r.err != nil {
+					return
+				}
 			}
+			body(r, last.value)
 		}
 	})
 }

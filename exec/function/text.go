@@ -1,13 +1,12 @@
 package function
 
 import (
-	"encoding/binary"
 	"math"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"skep/exec/convert"
+	"skep/exec/vector"
 	"skep/sql/types"
 )
 
@@ -16,6 +15,10 @@ var textBasics = []declaration{
 		Manual: Manual{"length(text)", "Counts characters, or the bytes of a binary.", "length('héllo')", "5"},
 		names:  "length char_length character_length", typing: takes(textOrBinary).gives(types.Int), cannotFail: true,
 		body: func(r *row) { r.setInt(int64(r.length(r.text(0)))) },
+		shortcut: everywhere(func(args []*vector.Vector, out *vector.Vector) bool {
+			text, _, dense := extent(args[0])
+			return dense && isASCII(text) && spanLengths(args, out)
+		}),
 	},
 	{
 		Manual: Manual{"octet_length(text)", "Counts bytes.", "octet_length('héllo')", "6"},
@@ -27,11 +30,11 @@ var textBasics = []declaration{
 	},
 	{
 		Manual: Manual{"upper(text)", "In capitals.", "upper('skep')", "SKEP"},
-		names:  "upper ucase", typing: takes(aText).gives(types.String), body: recase('a', strings.ToUpper),
+		names:  "upper ucase", typing: takes(aText).gives(types.String), body: upperCase.body, shortcut: upperCase.shortcut,
 	},
 	{
 		Manual: Manual{"lower(text)", "In small letters.", "lower('SKEP')", "skep"},
-		names:  "lower lcase", typing: takes(aText).gives(types.String), body: recase('A', strings.ToLower),
+		names:  "lower lcase", typing: takes(aText).gives(types.String), body: lowerCase.body, shortcut: lowerCase.shortcut,
 	},
 	{
 		Manual: Manual{"substr(text, start[, length])", "A part, counting from 1; a negative start counts from the end.",
@@ -70,12 +73,17 @@ var textBasics = []declaration{
 
 var substringTyping = takes(textOrBinary, anInteger).optional(anInteger).givesFirst()
 
+func spanLengths(args []*vector.Vector, out *vector.Vector) bool {
+	mapEach(out.Ints, args[0].Spans, func(span vector.Span) int64 { return int64(span.Len) })
+	return true
+}
+
 // length counts in the units of argument 0: characters, or a binary's bytes.
 func (r *row) length(text string) int {
-	if r.args[0].Type.Kind == types.KindBinary || isASCII(text) {
+	if r.args[0].Type.Kind == types.KindBinary {
 		return len(text)
 	}
-	return utf8.RuneCountInString(text)
+	return countCharacters(text)
 }
 
 // part skips and then keeps so many units of argument 0; neither count is negative.
@@ -124,38 +132,6 @@ func trimming(manual Manual, names string, trim func(text, characters string) st
 		Manual: manual, names: names, typing: takes(aText).optional(aText).gives(types.String), cannotFail: true,
 		kernel: slicing(func(r *row, text string) string { return trim(text, r.textOr(1, " ")) }),
 	}
-}
-
-const eachByte = 0x0101010101010101
-
-func isASCII(text string) bool {
-	var all uint64
-	for ; len(text) >= 8; text = text[8:] {
-		all |= binary.LittleEndian.Uint64([]byte(text[:8]))
-	}
-	for i := range len(text) {
-		all |= uint64(text[i])
-	}
-	return all&(utf8.RuneSelf*eachByte) == 0
-}
-
-// appendRecased flips the case of the 26 letters from first, eight bytes at a time. Text that is not ASCII goes to general.
-func appendRecased(dst []byte, text string, first byte, general func(string) string) []byte {
-	if !isASCII(text) {
-		return append(dst, general(text)...)
-	}
-	start, end := len(dst), len(dst)+len(text)
-	dst = append(append(dst, text...), 0, 0, 0, 0, 0, 0, 0)
-	for at := start; at < end; at += 8 {
-		word := binary.LittleEndian.Uint64(dst[at:])
-		letters := (word + uint64(utf8.RuneSelf-first)*eachByte) &^ (word + uint64(utf8.RuneSelf-first-26)*eachByte)
-		binary.LittleEndian.PutUint64(dst[at:], word^letters&(utf8.RuneSelf*eachByte)>>2)
-	}
-	return dst[:end]
-}
-
-func recase(first byte, general func(string) string) func(*row) {
-	return func(r *row) { r.setAppended(appendRecased(r.buffer(), r.text(0), first, general)) }
 }
 
 func concatenatedType(_ *call, args []types.Type) (types.Type, error) {

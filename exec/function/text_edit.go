@@ -43,11 +43,10 @@ var textEditing = []declaration{
 		Manual: Manual{"space(n)", "n spaces.", "length(space(3))", "3"},
 		typing: takes(anInteger).gives(types.String), kernel: repetition(func(r *row) (string, int64) { return " ", r.int(0) }),
 	},
-	ofText(Manual{"reverse(text)", "The characters backwards.", "reverse('skep')", "peks"}, func(text string) string {
-		characters := []rune(text)
-		slices.Reverse(characters)
-		return string(characters)
-	}),
+	{
+		Manual: Manual{"reverse(text)", "The characters backwards.", "reverse('skep')", "peks"},
+		typing: takes(aText).gives(types.String), body: func(r *row) { r.setAppended(appendReversed(r.buffer(), r.text(0))) },
+	},
 	ofText(Manual{"initcap(text)", "A capital after each space, and small letters elsewhere.", "initcap('ann o-TOOLE')", "Ann O-toole"},
 		capitalize(unicode.IsSpace)).in(inHive),
 	ofText(Manual{"initcap(text)", "A capital at the start of each run of letters and digits.", "initcap('ann o-TOOLE')", "Ann O-Toole"},
@@ -57,11 +56,18 @@ var textEditing = []declaration{
 		typing: takes(aText, aText, aText).gives(types.String),
 		body: func(r *row) {
 			text, old, replacement := r.text(0), r.text(1), r.text(2)
-			if old == "" {
-				r.setText(text)
-			} else if r.hasRoom(int64(strings.Count(text, old)) * int64(len(replacement))) {
-				r.setText(strings.ReplaceAll(text, old, replacement))
+			if len(replacement) > len(old) && old != "" && !r.hasRoom(int64(strings.Count(text, old))*int64(len(replacement))) {
+				return
 			}
+			buffer := r.buffer()
+			for old != "" {
+				at := strings.Index(text, old)
+				if at < 0 {
+					break
+				}
+				buffer, text = append(append(buffer, text[:at]...), replacement...), text[at+len(old):]
+			}
+			r.setAppended(append(buffer, text...))
 		},
 	},
 	{

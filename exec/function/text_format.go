@@ -38,13 +38,13 @@ var textFormatting = []declaration{
 		Manual: Manual{"printf(format, value, ...)", "As Java's String.format, with the conversions s d f e g a x o c b h and n.",
 			"printf('%s: %05.1f', 'a', 2.25)", "a: 002.3"},
 		names: "printf format_string", typing: takes(aText).repeating(anything).gives(types.String), seesNulls: true,
-		body: func(r *row) { expandFormat(r, javaConversion) },
+		kernel: expanding(javaConversion),
 	},
 	{
 		Manual: Manual{"format(format, value, ...)", "As in PostgreSQL: %s is text, %I a name and %L a literal.",
 			"format('%I = %L', 'Total', 5)", `"Total" = '5'`},
 		typing: takes(aText).repeating(shownAsText).gives(types.String), seesNulls: true,
-		body: func(r *row) { expandFormat(r, postgresConversion) },
+		kernel: expanding(postgresConversion),
 	},
 	ofText(Manual{"quote(text)", "As a HiveQL literal.", `quote("it's")`, `'it\'s'`}, func(text string) string {
 		return "'" + strings.NewReplacer(`\`, `\\`, "'", `\'`).Replace(text) + "'"
@@ -121,39 +121,78 @@ func (s specifier) has(flag string) bool { return strings.Contains(s.flags, flag
 
 var specifierSyntax = regexp.MustCompile(`%(?:(\d{1,4})\$)?([-#+ 0,]*)(\d{0,4})(?:\.(\d{1,3}))?([a-zA-Z%]?)`)
 
-func expandFormat(r *row, show func(r *row, n int, s specifier) string) {
-	if r.null(0) {
-		r.setNull()
-		return
+// formatPiece is some plain text, and then a conversion of an argument unless written is empty.
+type formatPiece struct {
+	text, written string
+	argument      int
+	specifier
+}
+
+func compileFormat(format string) (pieces []formatPiece, _ error) {
+	next, copied := 0, 0
+	for _, at := range specifierSyntax.FindAllStringSubmatchIndex(format, -1) {
+		group := func(n int) string { return format[max(at[2*n], 0):max(at[2*n+1], 0)] }
+		piece := formatPiece{text: format[copied:at[0]]}
+		switch copied = at[1]; group(5) {
+		case "%":
+			piece.text += "%"
+		case "n":
+			piece.text += "\n"
+		case "":
+			piece.written = group(0)
+		default:
+			piece.written, piece.specifier = group(0), specifier{flags: group(2), precision: -1, verb: group(5)[0]}
+			if piece.argument, _ = strconv.Atoi(group(1)); group(1) == "" {
+				next++
+				piece.argument = next
+			}
+			if piece.width, _ = strconv.Atoi(group(3)); piece.has("-") {
+				piece.width = -piece.width
+			}
+			if group(4) != "" {
+				piece.precision, _ = strconv.Atoi(group(4))
+			}
+		}
+		pieces = append(pieces, piece)
 	}
-	next, size := 0, 0
-	r.setText(specifierSyntax.ReplaceAllStringFunc(r.text(0), func(written string) string {
-		parts := specifierSyntax.FindStringSubmatch(written)
-		if parts[5] == "%" || parts[5] == "n" {
-			return map[string]string{"%": "%", "n": "\n"}[parts[5]]
-		}
-		n, err := strconv.Atoi(parts[1])
-		if err != nil {
-			next++
-			n = next
-		}
-		if parts[5] == "" || n < 1 || !r.has(n) {
-			r.invalid("the format's %q is not valid or has no argument", written)
-		}
-		if !r.hasRoom(int64(size)) {
-			return ""
-		}
-		s := specifier{flags: parts[2], precision: -1, verb: parts[5][0]}
-		if s.width, _ = strconv.Atoi(parts[3]); parts[4] != "" {
-			s.precision, _ = strconv.Atoi(parts[4])
-		}
-		if s.has("-") {
-			s.width = -s.width
-		}
-		text := fmt.Sprintf("%*s", s.width, show(r, n, s))
-		size += len(text)
-		return text
-	}))
+	return append(pieces, formatPiece{text: format[copied:]}), nil
+}
+
+func expanding(show func(r *row, n int, s specifier) string) func(*site) (Kernel, error) {
+	return func(s *site) (Kernel, error) {
+		last := memo[[]formatPiece]{compile: compileFormat}
+		return s.eachRow(func(r *row) {
+			if r.null(0) {
+				r.setNull()
+				return
+			}
+			pieces, _ := last.get(r.text(0))
+			buffer := r.buffer()
+			for i := 0; i < len(pieces) && r.hasRoom(int64(len(buffer)-len(r.buffer()))); i++ {
+				piece := &pieces[i]
+				switch buffer = append(buffer, piece.text...); {
+				case piece.written == "":
+				case piece.argument < 1 || !r.has(piece.argument):
+					r.invalid("the format's %q is not valid or has no argument", piece.written)
+				default:
+					buffer = appendAligned(buffer, show(r, piece.argument, piece.specifier), piece.width)
+				}
+			}
+			r.setAppended(buffer)
+		}, true), nil
+	}
+}
+
+// appendAligned fills with spaces on the left, or on the right if the width is negative.
+func appendAligned(buffer []byte, text string, width int) []byte {
+	if width == 0 {
+		return append(buffer, text...)
+	}
+	missing := max(max(width, -width)-countCharacters(text), 0)
+	if width > 0 {
+		return append(appendRepeated(buffer, " ", missing), text...)
+	}
+	return appendRepeated(append(buffer, text...), " ", missing)
 }
 
 func postgresConversion(r *row, n int, s specifier) string {
@@ -178,6 +217,8 @@ func javaConversion(r *row, n int, s specifier) (text string) {
 		text = strconv.FormatBool(!r.null(n) && (t.Kind != types.KindBoolean || r.int(n) != 0))
 	case r.null(n):
 		text = "null"
+	case verb == 's' && t.Kind == types.KindString && s.precision < 0:
+		text = r.text(n)
 	case verb == 's':
 		if text = string(r.hiveStyle().Formatter(t)(nil, r.in[n], r.i)); s.precision >= 0 {
 			text = text[:convert.CharOffset(text, s.precision)]
@@ -198,6 +239,9 @@ func javaConversion(r *row, n int, s specifier) (text string) {
 }
 
 func javaNumber(r *row, n int, s specifier) string {
+	if s.verb == 'd' && !s.has(",") {
+		return strconv.FormatInt(r.int(n), 10)
+	}
 	digits, finite := r.digits(n)
 	if !finite {
 		return digits

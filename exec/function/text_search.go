@@ -126,11 +126,15 @@ func (r *row) countOf(text string) int64 {
 }
 
 func locate(text, part string, start, occurrence int64) int64 {
+	if start == 1 && occurrence == 1 && (text == "" || utf8.RuneStart(text[0])) {
+		at := strings.Index(text, part)
+		return int64(countCharacters(text[:max(at, 0)]) + vector.Bit(at >= 0))
+	}
 	backwards := start < 0
 	if backwards {
-		start += int64(utf8.RuneCountInString(text)) + 1
+		start += int64(countCharacters(text)) + 1
 	}
-	if start < 1 || start > int64(utf8.RuneCountInString(text))+1 {
+	if start < 1 || start > int64(countCharacters(text))+1 {
 		return 0
 	}
 	at := convert.CharOffset(text, int(start-1))
@@ -143,7 +147,7 @@ func locate(text, part string, start, occurrence int64) int64 {
 			return 0
 		}
 		if occurrence--; at < 0 || occurrence <= 0 {
-			return int64(utf8.RuneCountInString(text[:max(at, 0)]) + vector.Bit(at >= 0))
+			return int64(countCharacters(text[:max(at, 0)]) + vector.Bit(at >= 0))
 		}
 		if at += 1 - 2*vector.Bit(backwards); at < 0 || at > len(text) {
 			return 0

@@ -33,8 +33,9 @@ func unlessSigns(highs, lows []int64) []int64 {
 // bits is such that no magnitude is above two to its power.
 func (h halves) bits() int {
 	var high, low int64
+	lows := h.lows[:len(h.highs)]
 	for i, upper := range h.highs {
-		high, low = high|(upper^upper>>63), low|(h.lows[i]^upper>>63)
+		high, low = high|(upper^upper>>63), low|(lows[i]^upper>>63)
 	}
 	if high == 0 {
 		return bits.Len64(uint64(low))
@@ -42,27 +43,40 @@ func (h halves) bits() int {
 	return 64 + bits.Len64(uint64(high))
 }
 
+// first tells the compiler that both halves have n rows, so that a loop needs no checks of bounds.
+func (h halves) first(n int) (lows, highs []int64) { return h.lows[:n], h.highs[:n] }
+
+// Decimals are below 10^38, so a sum or difference that wraps around still has 127 bits, which no type is taken to hold.
 func addWide(out, a, b halves) int {
-	for i := range out.lows {
-		low, carry := bits.Add64(uint64(a.lows[i]), uint64(b.lows[i]), 0)
-		out.lows[i], out.highs[i] = int64(low), a.highs[i]+b.highs[i]+int64(carry)
+	lows, highs := out.first(len(out.lows))
+	aLows, aHighs := a.first(len(lows))
+	bLows, bHighs := b.first(len(lows))
+	for i := range lows {
+		low, carry := bits.Add64(uint64(aLows[i]), uint64(bLows[i]), 0)
+		lows[i], highs[i] = int64(low), aHighs[i]+bHighs[i]+int64(carry)
 	}
-	return max(a.bits(), b.bits()) + 1
+	return out.bits()
 }
 
 func subtractWide(out, a, b halves) int {
-	for i := range out.lows {
-		low, borrow := bits.Sub64(uint64(a.lows[i]), uint64(b.lows[i]), 0)
-		out.lows[i], out.highs[i] = int64(low), a.highs[i]-b.highs[i]-int64(borrow)
+	lows, highs := out.first(len(out.lows))
+	aLows, aHighs := a.first(len(lows))
+	bLows, bHighs := b.first(len(lows))
+	for i := range lows {
+		low, borrow := bits.Sub64(uint64(aLows[i]), uint64(bLows[i]), 0)
+		lows[i], highs[i] = int64(low), aHighs[i]-bHighs[i]-int64(borrow)
 	}
-	return max(a.bits(), b.bits()) + 1
+	return out.bits()
 }
 
 func multiplyWide(out, a, b halves) int {
-	for i := range out.lows {
-		x, y := a.lows[i], b.lows[i]
+	lows, highs := out.first(len(out.lows))
+	aLows, aHighs := a.first(len(lows))
+	bLows, bHighs := b.first(len(lows))
+	for i := range lows {
+		x, y := aLows[i], bLows[i]
 		high, low := bits.Mul64(uint64(x), uint64(y))
-		out.lows[i], out.highs[i] = int64(low), int64(high)+a.highs[i]*y+x*b.highs[i]
+		lows[i], highs[i] = int64(low), int64(high)+aHighs[i]*y+x*bHighs[i]
 	}
 	return a.bits() + b.bits()
 }

@@ -114,7 +114,7 @@ func (v *Vector) Reserve(rows, dataBytes int) {
 	case types.LayoutBytes, types.LayoutList:
 		v.own.spans = slices.Grow(v.Spans, rows)
 		v.Spans = v.own.spans
-		v.keepData(slices.Grow(v.Data, dataBytes))
+		v.SetData(slices.Grow(v.Data, dataBytes))
 	}
 }
 
@@ -236,7 +236,7 @@ func (v *Vector) adoptBytes(spans []Span, data []byte) {
 	if int(at)+total > MaxDataBytes {
 		panic(errTooMuchData)
 	}
-	v.keepData(extend(v.Data, total))
+	v.SetData(extend(v.Data, total))
 	out := v.Data[:cap(v.Data)]
 	for i, span := range spans {
 		// A fixed-size move is far cheaper than a call; what it writes past the value is overwritten by the next.

@@ -225,10 +225,11 @@ func (v *Vector) SetString(i int, value string) { v.SetAppended(i, append(v.Data
 // SetAppended takes data, which is v.Data with row i's value appended: v.SetAppended(i, strconv.AppendInt(v.Data, n, 10)).
 func (v *Vector) SetAppended(i int, data []byte) {
 	v.Spans[i] = Span{Start: uint32(len(v.Data)), Len: uint32(len(data) - len(v.Data))}
-	v.keepData(data)
+	v.SetData(data)
 }
 
-func (v *Vector) keepData(data []byte) {
+// SetData takes v.Data with values appended, for a producer that fills Spans itself.
+func (v *Vector) SetData(data []byte) {
 	if len(data) > MaxDataBytes {
 		panic(errTooMuchData)
 	}

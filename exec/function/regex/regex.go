@@ -1,7 +1,7 @@
 // Package regex matches regular expressions as Java and PostgreSQL write them.
 //
-// Most run on RE2, in linear time. Only those with look-around or back-references run on a backtracking engine, which
-// is given a time limit.
+// Most run in linear time, as RE2 does. Only those with look-around or back-references run on a backtracking engine,
+// which is given a time limit.
 package regex
 
 import (
@@ -25,12 +25,19 @@ const (
 	backtrackingBytes = 16 << 10
 )
 
-// Pattern has exactly one of its engines.
+// Pattern has exactly one of its engines, linear and backtracking. It is for one goroutine.
 type Pattern struct {
 	linear       *regexp.Regexp
 	backtracking *regexp2.Regexp
 	// needed is some text that every match holds. Looking for it is far quicker than matching.
 	needed string
+	// quick, unless it is nil, is tried before linear.
+	quick *quick
+	// literal is the only text that the pattern matches, if there is just one.
+	literal string
+
+	slots   []int
+	matches [][]int
 }
 
 // javaSyntax finds brackets and escapes, and among those the ones that RE2 spells otherwise.
@@ -72,7 +79,7 @@ func Compile(pattern string) (*Pattern, error) {
 	}
 	linear, err := regexp.Compile(translated)
 	if err == nil {
-		return &Pattern{linear: linear, needed: neededText(translated)}, nil
+		return newLinear(linear), nil
 	}
 	if len(pattern) <= backtrackingBytes && needsBacktracking.MatchString(pattern) {
 		if backtracking, err := regexp2.Compile(translated, regexp2.RE2, regexp2.OptionMaintainCaptureOrder()); err == nil {
@@ -86,28 +93,40 @@ func Compile(pattern string) (*Pattern, error) {
 	return nil, failure
 }
 
-// neededText gives the longest literal that a valid pattern cannot match without.
-func neededText(pattern string) string {
-	var longest func(*syntax.Regexp) string
-	longest = func(part *syntax.Regexp) (text string) {
-		switch part.Op {
-		case syntax.OpLiteral:
-			// Bytes that are not UTF-8 match the replacement character.
-			if part.Flags&syntax.FoldCase == 0 && !slices.Contains(part.Rune, utf8.RuneError) {
-				return string(part.Rune)
-			}
-		case syntax.OpConcat, syntax.OpCapture, syntax.OpPlus:
-			for _, inner := range part.Sub {
-				if other := longest(inner); len(other) > len(text) {
-					text = other
-				}
+func newLinear(linear *regexp.Regexp) *Pattern {
+	// Package regexp has done both without an error.
+	parsed, _ := syntax.Parse(linear.String(), syntax.Perl)
+	compiled, _ := syntax.Compile(parsed.Simplify())
+	p := &Pattern{linear: linear, needed: neededText(parsed), quick: newQuick(compiled, linear.NumSubexp())}
+	if parsed.Op == syntax.OpLiteral {
+		p.literal = p.needed
+	}
+	if p.quick != nil && p.needed == p.quick.prefix && len(p.needed) > 1 {
+		p.needed = ""
+	}
+	return p
+}
+
+// neededText gives the longest literal that a pattern cannot match without.
+func neededText(part *syntax.Regexp) (text string) {
+	switch part.Op {
+	case syntax.OpLiteral:
+		// Bytes that are not UTF-8 match the replacement character.
+		if part.Flags&syntax.FoldCase == 0 && !slices.Contains(part.Rune, utf8.RuneError) {
+			return string(part.Rune)
+		}
+	case syntax.OpConcat, syntax.OpCapture, syntax.OpPlus:
+		for _, inner := range part.Sub {
+			if other := neededText(inner); len(other) > len(text) {
+				text = other
 			}
 		}
-		return text
 	}
-	parsed, _ := syntax.Parse(pattern, syntax.Perl)
-	return longest(parsed)
+	return text
 }
+
+// Literal gives the only text that the pattern matches, or "".
+func (p *Pattern) Literal() string { return p.literal }
 
 var (
 	needsBacktracking = regexp.MustCompile(`\(\?(?:<?[=!]|>|[a-z]*x)|\\[1-9kG]`)
@@ -128,18 +147,25 @@ func (p *Pattern) Groups() int {
 
 // Match reports whether any part of text matches.
 func (p *Pattern) Match(text string) (bool, error) {
-	if p.linear != nil {
-		return strings.Contains(text, p.needed) && p.linear.MatchString(text), nil
-	}
 	matches, err := p.Find(text, 1)
 	return len(matches) > 0, err
 }
 
 // Find gives up to limit matches, or all if it is negative. Each has the start and end of the whole and of each group,
-// in bytes, or -1 for a group that took no part.
+// in bytes, or -1 for a group that took no part. They last until the next call.
 func (p *Pattern) Find(text string, limit int) (matches [][]int, err error) {
-	if !strings.Contains(text, p.needed) {
+	if p.needed != "" && !strings.Contains(text, p.needed) {
 		return nil, nil
+	}
+	if p.quick != nil {
+		var sure bool
+		if p.slots, sure = p.quick.appendMatches(p.slots[:0], text, limit); sure {
+			p.matches = p.matches[:0]
+			for at, width := 0, len(p.quick.slots); at < len(p.slots); at += width {
+				p.matches = append(p.matches, p.slots[at:at+width])
+			}
+			return p.matches, nil
+		}
 	}
 	if p.linear != nil {
 		return p.linear.FindAllStringSubmatchIndex(text, limit), nil
@@ -173,10 +199,8 @@ func (p *Pattern) Find(text string, limit int) (matches [][]int, err error) {
 // Split gives the parts between matches: at most limit, or all if it is negative. An empty match at either end of the
 // text parts nothing.
 func (p *Pattern) Split(text string, limit int) (parts []string, err error) {
-	if p.linear != nil {
-		if literal, whole := p.linear.LiteralPrefix(); whole && literal != "" && !strings.ContainsAny(p.linear.String(), "^$") {
-			return strings.SplitN(text, literal, limit), nil
-		}
+	if p.literal != "" {
+		return strings.SplitN(text, p.literal, limit), nil
 	}
 	// An empty match at the start parts nothing, so limit matches are enough for limit parts.
 	matches, err := p.Find(text, limit)

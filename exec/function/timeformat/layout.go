@@ -65,6 +65,8 @@ type Layout struct {
 	items []item
 	// loose lets any punctuation stand for any other, as PostgreSQL does.
 	loose bool
+	// fixed may be nil.
+	fixed *fixedForm
 }
 
 func (l *Layout) addLiteral(text string) { l.items = append(l.items, item{text: text}) }
@@ -130,6 +132,9 @@ func (t *moment) number(f field) int {
 
 // Append writes a wall-clock time of a zone.
 func (l *Layout) Append(dst []byte, wall int64, zone *time.Location) []byte {
+	if l.fixed != nil && calendar.ValidTimestamp(wall) {
+		return l.fixed.append(dst, wall)
+	}
 	parts := momentOf(wall)
 	for i := range l.items {
 		switch it := &l.items[i]; {

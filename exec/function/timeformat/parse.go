@@ -19,6 +19,11 @@ type reading struct {
 
 // Parse reads a whole text. It returns the time as written, and the zone or nil. What is missing is that of 1970-01-01.
 func (l *Layout) Parse(text string) (wall int64, zone *time.Location, ok bool) {
+	if l.fixed != nil {
+		if wall, ok = l.fixed.parse(text); ok {
+			return wall, nil, true
+		}
+	}
 	r := reading{rest: text}
 	for i := range l.items {
 		if l.loose {

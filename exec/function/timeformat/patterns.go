@@ -42,7 +42,7 @@ func Java(pattern string) (*Layout, error) {
 		}
 		rest = rest[count:]
 	}
-	return l, nil
+	return l.withFixedForm(), nil
 }
 
 func (l *Layout) addQuoted(rest string) (length int, closed bool) {
@@ -133,7 +133,7 @@ func Postgres(pattern string) (*Layout, error) {
 			rest = rest[1:]
 		}
 	}
-	return l, nil
+	return l.withFixedForm(), nil
 }
 
 func postgresItem(rest string, unpadded bool) (it item, length int) {

@@ -1,0 +1,127 @@
+package expr
+
+import (
+	"slices"
+	"unsafe"
+
+	"skep/exec/function"
+	"skep/exec/plan"
+	"skep/exec/vector"
+	"skep/sql/types"
+)
+
+// blendNode is a CASE, AND or OR whose arguments are so cheap that to compute them for every row costs less than
+// to sort out the rows that need them. An error may concern a row that does not, so the lazy node then takes over.
+type blendNode struct {
+	env    function.Env
+	expr   *plan.Expr
+	args   *Program
+	lazy   node
+	out    *vector.Vector
+	chosen []bool
+}
+
+func isNumberLike(t types.Type) bool {
+	return t.Layout() <= types.LayoutFloat && t.Kind != types.KindInterval
+}
+
+func blends(e *plan.Expr) bool {
+	const maxNodes = 40
+	// One costly result of a rare condition is best left to the rows that have it.
+	if e.Op == plan.OpCase && len(e.Args) == 3 && e.Args[1].Exceeds(3) {
+		return false
+	}
+	return len(e.Args) > 1 && !e.Exceeds(maxNodes) && !e.Any(func(part *plan.Expr) bool {
+		return !isNumberLike(part.Type) || part.Op == plan.OpCall && !function.TraitsOf(part.Func).Cheap
+	})
+}
+
+func (n *blendNode) eval(in *vector.Batch) (*vector.Vector, error) {
+	if n.lazy == nil {
+		args, err := n.args.Eval(in)
+		if err == nil && !slices.ContainsFunc(args.Columns, func(v *vector.Vector) bool { return v.Highs != nil }) {
+			n.out.Reset(in.Len)
+			n.chosen = vector.Resize(n.chosen, in.Len)
+			n.blend(args.Columns)
+			return withoutIdleNulls(n.out), nil
+		}
+		if n.lazy, err = newLazyNode(n.env, n.expr); err != nil {
+			return nil, err
+		}
+	}
+	return n.lazy.eval(in)
+}
+
+// words shows floats as their bits.
+func words(v *vector.Vector) []int64 {
+	if v.Type.IsFloating() {
+		return unsafe.Slice((*int64)(unsafe.Pointer(unsafe.SliceData(v.Floats))), len(v.Floats))
+	}
+	return v.Ints
+}
+
+// blend starts from the last argument, and lays each earlier one over it.
+func (n *blendNode) blend(args []*vector.Vector) {
+	last := len(args) - 1
+	below := words(args[last])
+	n.out.Nulls = args[last].Nulls
+	for i := last - 1; i >= 0; i, below = i-1, words(n.out) {
+		if value := args[i]; n.expr.Op == plan.OpCase {
+			i--
+			markTrue(n.chosen, args[i])
+			n.overlay(value, below)
+		} else {
+			n.connect(value, below)
+		}
+	}
+}
+
+//go:noinline
+func markTrue(out []bool, condition *vector.Vector) {
+	flags := vector.BoolBytes(out)
+	for i, truth := range condition.Ints[:len(flags)] {
+		flags[i] = uint8(truth & 1)
+	}
+	for i, null := range vector.BoolBytes(condition.Nulls) {
+		flags[i] &^= null
+	}
+}
+
+// overlay takes value in the chosen rows.
+func (n *blendNode) overlay(value *vector.Vector, below []int64) {
+	chosen := vector.BoolBytes(n.chosen)
+	out, above, below := words(n.out)[:len(chosen)], words(value)[:len(chosen)], below[:len(chosen)]
+	for i, take := range chosen {
+		out[i] = below[i] ^ (below[i]^above[i])&-int64(take)
+	}
+	if n.out.Nulls != nil {
+		nulls := vector.BoolBytes(n.out.WritableNulls())[:len(chosen)]
+		for i, take := range chosen {
+			nulls[i] &^= take
+		}
+	}
+	if value.Nulls != nil {
+		nulls := vector.BoolBytes(n.out.WritableNulls())[:len(chosen)]
+		for i, null := range vector.BoolBytes(value.Nulls)[:len(chosen)] {
+			nulls[i] |= null & chosen[i]
+		}
+	}
+}
+
+// connect is AND, or OR as an AND of the opposites.
+func (n *blendNode) connect(value *vector.Vector, below []int64) {
+	out, flip := n.out.Ints, int64(vector.Bit(n.expr.Op == plan.OpOr))
+	above, below := value.Ints[:len(out)], below[:len(out)]
+	if value.Nulls == nil && n.out.Nulls == nil {
+		for i := range out {
+			out[i] = (above[i]^flip)&(below[i]^flip) ^ flip
+		}
+		return
+	}
+	nulls := n.out.WritableNulls()[:len(out)]
+	for i := range out {
+		nullAbove, nullBelow := int64(vector.Bit(value.IsNull(i))), int64(vector.Bit(nulls[i]))
+		undecided := (above[i] ^ flip | nullAbove) & (below[i] ^ flip | nullBelow) & 1
+		out[i], nulls[i] = undecided^flip, undecided&(nullAbove|nullBelow) != 0
+	}
+}
