@@ -5,6 +5,8 @@ import (
 	"sync"
 
 	"skep/internal/memory"
+
+	"skep/exec/vector"
 )
 
 // Key names a decoded chunk.
@@ -23,12 +25,21 @@ const entryOverhead = 1024
 func (c *Chunk) Size() int64 {
 	size := entryOverhead + int64(len(c.Codes8)+2*len(c.Codes16)+4*len(c.Codes32))
 	if c.Flat != nil {
-		return size + c.Flat.Size()
+		return size + c.Flat.Size() + innerDictionaries(c.Flat)
 	}
 	if c.Dict != nil {
 		size += c.Dict.Size()
 	}
 	return size + int64(len(c.Nulls))
+}
+
+func innerDictionaries(v *vector.Vector) (size int64) {
+	for _, child := range v.Children {
+		if size += innerDictionaries(child); child.Dict != nil {
+			size += child.Dict.Size()
+		}
+	}
+	return size
 }
 
 type entry struct {

@@ -2,6 +2,7 @@ package convert
 
 import (
 	"math"
+	"math/bits"
 
 	"skep/exec/calendar"
 	"skep/exec/vector"
@@ -274,11 +275,11 @@ func (c conversion) exact() Caster {
 			shift < 0 && divisor.DivideAll(out.Ints, in.Ints, Bias{half, half}) <= uint64(most)) {
 			return nil
 		}
-		if in.Highs == nil && shift > 0 && c.to.Kind == types.KindDecimal && c.to.WholeDigits() >= c.from.AsDecimal().WholeDigits() && c.to.MayBeWide() {
+		if shift > 0 && c.to.Kind == types.KindDecimal && c.to.WholeDigits() >= c.from.AsDecimal().WholeDigits() && c.to.MayBeWide() {
 			highs = vector.Resize(highs, in.Len)
 			for i, n := range in.Ints {
-				product := types.Mul64(n, factor)
-				out.Ints[i], highs[i] = int64(product.Low), product.High
+				high, low := bits.Mul64(uint64(n), uint64(factor))
+				out.Ints[i], highs[i] = int64(low), int64(high)+in.Wide(i).High*factor
 			}
 			out.Highs = highs
 			return nil

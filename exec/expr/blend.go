@@ -18,7 +18,7 @@ type blendNode struct {
 	args   *Program
 	lazy   node
 	out    *vector.Vector
-	chosen []bool
+	truths []int64
 }
 
 func isNumberLike(t types.Type) bool {
@@ -41,7 +41,6 @@ func (n *blendNode) eval(in *vector.Batch) (*vector.Vector, error) {
 		args, err := n.args.Eval(in)
 		if err == nil && !slices.ContainsFunc(args.Columns, func(v *vector.Vector) bool { return v.Highs != nil }) {
 			n.out.Reset(in.Len)
-			n.chosen = vector.Resize(n.chosen, in.Len)
 			n.blend(args.Columns)
 			return withoutIdleNulls(n.out), nil
 		}
@@ -68,8 +67,7 @@ func (n *blendNode) blend(args []*vector.Vector) {
 	for i := last - 1; i >= 0; i, below = i-1, words(n.out) {
 		if value := args[i]; n.expr.Op == plan.OpCase {
 			i--
-			markTrue(n.chosen, args[i])
-			n.overlay(value, below)
+			n.overlay(args[i], value, below)
 		} else {
 			n.connect(value, below)
 		}
@@ -77,34 +75,29 @@ func (n *blendNode) blend(args []*vector.Vector) {
 }
 
 //go:noinline
-func markTrue(out []bool, condition *vector.Vector) {
-	flags := vector.BoolBytes(out)
-	for i, truth := range condition.Ints[:len(flags)] {
-		flags[i] = uint8(truth & 1)
-	}
-	for i, null := range vector.BoolBytes(condition.Nulls) {
-		flags[i] &^= null
+func choose(out, truths, above, below []int64) {
+	truths, above, below = truths[:len(out)], above[:len(out)], below[:len(out)]
+	for i := range out {
+		out[i] = below[i] ^ (below[i]^above[i])&-(truths[i]&1)
 	}
 }
 
-// overlay takes value in the chosen rows.
-func (n *blendNode) overlay(value *vector.Vector, below []int64) {
-	chosen := vector.BoolBytes(n.chosen)
-	out, above, below := words(n.out)[:len(chosen)], words(value)[:len(chosen)], below[:len(chosen)]
-	for i, take := range chosen {
-		out[i] = below[i] ^ (below[i]^above[i])&-int64(take)
-	}
-	if n.out.Nulls != nil {
-		nulls := vector.BoolBytes(n.out.WritableNulls())[:len(chosen)]
-		for i, take := range chosen {
-			nulls[i] &^= take
+// overlay takes value in the rows where a condition is true.
+func (n *blendNode) overlay(condition, value *vector.Vector, below []int64) {
+	truths := condition.Ints
+	if condition.Nulls != nil {
+		n.truths = vector.Resize(n.truths, len(truths))
+		for i, null := range vector.BoolBytes(condition.Nulls) {
+			n.truths[i] = truths[i] &^ int64(null)
 		}
+		truths = n.truths
 	}
-	if value.Nulls != nil {
-		nulls := vector.BoolBytes(n.out.WritableNulls())[:len(chosen)]
-		for i, null := range vector.BoolBytes(value.Nulls)[:len(chosen)] {
-			nulls[i] |= null & chosen[i]
-		}
+	if choose(words(n.out), truths, words(value), below); value.Nulls == nil && n.out.Nulls == nil {
+		return
+	}
+	nulls := vector.BoolBytes(n.out.WritableNulls())[:len(truths)]
+	for i, truth := range truths {
+		nulls[i] ^= (nulls[i] ^ uint8(vector.Bit(value.IsNull(i)))) & uint8(truth&1)
 	}
 }
 

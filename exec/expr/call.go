@@ -112,5 +112,5 @@ func (n *callNode) mapDictionary() *vector.Vector {
 		}
 		result.Append(&n.out)
 	}
-	return result
+	return result.Lasting()
 }

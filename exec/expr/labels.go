@@ -34,7 +34,7 @@ func labelled(e *plan.Expr) (numbered *plan.Expr, labels *vector.Vector) {
 			labels.AppendValue(*arg.Value)
 		}
 	}
-	return &plan.Expr{Op: plan.OpCase, Type: types.BigInt, Args: args}, labels
+	return &plan.Expr{Op: plan.OpCase, Type: types.BigInt, Args: args}, labels.Lasting()
 }
 
 func (n *labelNode) eval(in *vector.Batch) (*vector.Vector, error) {

@@ -44,13 +44,21 @@ var hashes = []declaration{
 	{
 		Manual: Manual{"sha2(bytes, bits)", "The SHA-2 digest of 224, 256, 384 or 512 bits in hexadecimal.", "left(sha2('ABC', 256), 8)", "b5d4045c"},
 		typing: takes(textOrBinary, anInteger).gives(types.String),
-		body: func(r *row) {
-			if newHash := sha2Hashes[r.int(1)]; newHash != nil {
-				r.setDigest(newHash(), nil)
-			} else {
-				r.setNull()
+		kernel: stateful(func(*site) func(*row) {
+			var h hash.Hash
+			var bits int64
+			scratch := make([]byte, 0, sha512.Size)
+			return func(r *row) {
+				if h == nil || bits != r.int(1) {
+					if h, bits = nil, r.int(1); sha2Hashes[bits] == nil {
+						r.setNull()
+						return
+					}
+					h = sha2Hashes[bits]()
+				}
+				r.setDigest(h, scratch)
 			}
-		},
+		}),
 	},
 	{
 		Manual: Manual{"sha256(bytes)", "The SHA-256 digest as a binary.", "left(hex(sha256('ABC')), 8)", "B5D4045C"},
@@ -67,6 +75,7 @@ var hashes = []declaration{
 }
 
 func (r *row) setDigest(h hash.Hash, scratch []byte) {
+	h.Reset()
 	h.Write(r.bytes(0))
 	r.setAppended(hex.AppendEncode(r.buffer(), h.Sum(scratch)))
 }
@@ -75,16 +84,17 @@ func digesting(newHash func() hash.Hash) func(*site) (Kernel, error) {
 	return stateful(func(*site) func(*row) {
 		h := newHash()
 		scratch := make([]byte, 0, h.Size())
-		return func(r *row) {
-			h.Reset()
-			r.setDigest(h, scratch)
-		}
+		return func(r *row) { r.setDigest(h, scratch) }
 	})
 }
 
 func foldHalves(n uint64) int32 { return int32(n ^ n>>32) }
 
 func foldBytes(code int32, data []byte) int32 {
+	// Four steps at once need not wait for each other.
+	for ; len(data) >= 4; data = data[4:] {
+		code = 31*31*31*31*code + (31*31*31*int32(int8(data[0])) + 31*31*int32(int8(data[1])) + 31*int32(int8(data[2])) + int32(int8(data[3])))
+	}
 	for _, c := range data {
 		code = 31*code + int32(int8(c))
 	}

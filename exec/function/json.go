@@ -29,11 +29,11 @@ var jsonFunctions = []declaration{
 				r.setNull()
 				return
 			}
-			found, sure := scanJSON(r.text(0), path)
-			if !sure {
-				found = followPath(r.bytes(0), path)
+			if found, sure := scanJSON(r.text(0), path); sure {
+				setJSONText(r.out, r.i, scannedValue(found))
+			} else {
+				setJSONText(r.out, r.i, followPath(r.bytes(0), path))
 			}
-			setJSONText(r.out, r.i, found)
 		}),
 	},
 	jsonMember(Manual{"json -> key", "An object's member, or an array's element from 0, as JSON.", `'{"a":"b"}' -> 'a'`, `"b"`}, "->", false),
@@ -101,12 +101,12 @@ var jsonTuple = declaration{
 				column.SetNull(at)
 				continue
 			}
-			found, sure := scanJSON(r.text(0), []jsonStep{{name: r.text(c + 1)}})
-			if !sure {
+			if found, sure := scanJSON(r.text(0), []jsonStep{{name: r.text(c + 1)}}); sure {
+				setJSONText(column, at, scannedValue(found))
+			} else {
 				document, _ := parseJSON(r.bytes(0))
-				found = member(document, r.text(c+1))
+				setJSONText(column, at, member(document, r.text(c+1)))
 			}
-			setJSONText(column, at, found)
 		}
 	}}.generator,
 }
@@ -243,10 +243,12 @@ func jsonMember(manual Manual, name string, asText bool) declaration {
 			} else {
 				step.name = r.text(1)
 			}
-			found, sure := scanJSON(r.text(0), []jsonStep{step})
-			if !sure && step.isIndex {
+			var found gjson.Result
+			if raw, sure := scanJSON(r.text(0), []jsonStep{step}); sure {
+				found = scannedValue(raw)
+			} else if step.isIndex {
 				found = element(r.json(), step.index)
-			} else if !sure {
+			} else {
 				found = member(r.json(), step.name)
 			}
 			switch {

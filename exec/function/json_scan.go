@@ -18,106 +18,129 @@ type jsonStep struct {
 
 // scanJSON checks a document and follows a path through it in one pass. It is sure of its answer only in the usual case:
 // valid JSON that is not deep, with no escape in a key on the path, and no step that takes many elements of an array.
-func scanJSON(text string, path []jsonStep) (found gjson.Result, sure bool) {
-	s := jsonScanner{text: text}
-	switch end := s.value(s.skipSpace(0), path, true, 0); {
-	case end == unsure || s.skipSpace(end) != len(text):
-		return found, false
-	case s.found == "":
-		return found, true
-	case s.found[0] == '"' && !s.escapes:
-		return gjson.Result{Type: gjson.String, Raw: s.found, Str: s.found[1 : len(s.found)-1]}, true
-	case s.found[0]-'0' <= 9:
-		// No caller reads Num, which is costly to work out.
-		return gjson.Result{Type: gjson.Number, Raw: s.found}, true
+// It gives the value as it is written, or "".
+func scanJSON(text string, path []jsonStep) (found string, sure bool) {
+	const maxDepth = 64
+	// Objects has a bit for each open container, the innermost lowest. Of those, so many are followed by the path.
+	var objects uint64
+	var toSkip int64
+	depth, followed, start := 0, 0, 0
+	for at := 0; ; {
+		var c byte
+		if at, c = skipSpace(text, at); followed == depth {
+			start = at
+		}
+		opens := false
+		switch {
+		case c == '"':
+			if at = plainEnd(text, at+1); peek(text, at) != '"' {
+				at = escapedEnd(text, at)
+			}
+			at++
+		case c-'1' <= 8:
+			if at = digitsEnd(text, at+1); peek(text, at) == '.' || peek(text, at)|0x20 == 'e' {
+				at = fractionEnd(text, at)
+			}
+		case c|0x20 == '{':
+			if c == '[' && followed == depth && depth < len(path) {
+				if toSkip = path[depth].index; !path[depth].isIndex || toSkip < 0 {
+					return "", false
+				}
+			}
+			var next byte
+			if at, next = skipSpace(text, at+1); next == c+'}'-'{' {
+				at++
+			} else if opens, depth, objects = true, depth+1, objects<<1|uint64(c>>5&1); depth > maxDepth {
+				return "", false
+			}
+		default:
+			at = otherValueEnd(text, at)
+		}
+		for !opens {
+			if at < 0 {
+				return "", false
+			}
+			if followed == depth {
+				if followed, toSkip = followed-1, -1; depth == len(path) {
+					found = text[start:at]
+				}
+			}
+			if at, c = skipSpace(text, at); depth == 0 {
+				return found, at == len(text)
+			}
+			if at++; c == ',' {
+				break
+			}
+			if c != ']'|byte(objects&1)<<5 {
+				return "", false
+			}
+			depth, objects = depth-1, objects>>1
+		}
+		// A member or an element begins.
+		onPath := followed == depth-1 && followed < len(path)
+		if objects&1 == 0 {
+			if onPath {
+				followed, toSkip = followed+int(truth(toSkip == 0)), toSkip-1
+			}
+			continue
+		}
+		if at, c = skipSpace(text, at); c != '"' {
+			return "", false
+		}
+		end := plainEnd(text, at+1)
+		if peek(text, end) != '"' {
+			if end = escapedEnd(text, end); onPath {
+				return "", false
+			}
+		}
+		if onPath && sameName(text[at+1:end], path[followed].name) && !path[followed].isIndex {
+			// The last of a repeated key counts.
+			followed, found = followed+1, ""
+		}
+		if at, c = skipSpace(text, end+1); c != ':' {
+			return "", false
+		}
+		at++
 	}
-	return gjson.Parse(s.found), true
 }
 
-// unsure is what a method of jsonScanner gives in place of the position after what it has read.
-const unsure = -1
-
-type jsonScanner struct {
-	text, found string
-	// escapes is set once any string has had a backslash.
-	escapes bool
+// sameName needs no call for names that begin differently.
+func sameName(a, b string) bool {
+	return len(a) == len(b) && (a == "" || a[0] == b[0] && (len(a) == 1 || a == b))
 }
 
-// peek gives zero at the end.
-func (s *jsonScanner) peek(at int) byte {
-	if uint(at) < uint(len(s.text)) {
-		return s.text[at]
+// scannedValue reads what scanJSON found. It leaves out Num, which no caller reads.
+func scannedValue(raw string) gjson.Result {
+	switch {
+	case raw == "":
+		return gjson.Result{}
+	case raw[0] == '"' && plainEnd(raw, 1) == len(raw)-1:
+		return gjson.Result{Type: gjson.String, Raw: raw, Str: raw[1 : len(raw)-1]}
+	case raw[0]-'0' <= 9:
+		return gjson.Result{Type: gjson.Number, Raw: raw}
+	}
+	return gjson.Parse(raw)
+}
+
+// notJSON stands for the end of something that is not valid. It stays negative when a little is added.
+const notJSON = -8
+
+// peek gives zero outside the text.
+func peek(text string, at int) byte {
+	if uint(at) < uint(len(text)) {
+		return text[at]
 	}
 	return 0
 }
 
-func (s *jsonScanner) skipSpace(at int) int {
+func skipSpace(text string, at int) (next int, c byte) {
 	const spaces = 1<<' ' | 1<<'\t' | 1<<'\n' | 1<<'\r'
-	for uint64(spaces)>>s.peek(at)&1 != 0 {
-		at++
-	}
-	return at
-}
-
-// value reads any value. If it is on the path, the rest of the path applies to it.
-func (s *jsonScanner) value(at int, path []jsonStep, onPath bool, depth int) (end int) {
-	switch c := s.peek(at); c {
-	case '"':
-		end = s.quoted(at)
-	case '{', '[':
-		end = s.container(at, path, onPath && len(path) > 0, depth+1)
-	case 't':
-		end = s.word(at, "true")
-	case 'f':
-		end = s.word(at, "false")
-	case 'n':
-		end = s.word(at, "null")
-	default:
-		end = s.number(at)
-	}
-	if onPath && len(path) == 0 && end != unsure {
-		s.found = s.text[at:end]
-	}
-	return end
-}
-
-func (s *jsonScanner) container(at int, path []jsonStep, onPath bool, depth int) int {
-	const maxDepth = 100
-	isObject, closing := s.text[at] == '{', s.text[at]+'}'-'{'
-	if depth > maxDepth || onPath && !isObject && (!path[0].isIndex || path[0].index < 0) {
-		return unsure
-	}
-	if at = s.skipSpace(at + 1); s.peek(at) == closing {
-		return at + 1
-	}
-	for index := int64(0); ; index++ {
-		selected := onPath && path[0].isIndex && path[0].index == index
-		if isObject {
-			end := s.quoted(at)
-			if end == unsure || onPath && s.escapes && strings.Contains(s.text[at:end], `\`) {
-				return unsure
-			}
-			selected = onPath && !path[0].isIndex && s.text[at+1:end-1] == path[0].name
-			if at = s.skipSpace(end); s.peek(at) != ':' {
-				return unsure
-			}
-			at = s.skipSpace(at + 1)
+	for ; uint(at) < uint(len(text)); at++ {
+		if c = text[at]; c > ' ' || uint64(spaces)>>(c&63)&1 == 0 {
+			return at, c
 		}
-		if selected {
-			// The last of a repeated key counts.
-			s.found = ""
-			at = s.value(at, path[1:], true, depth)
-		} else {
-			at = s.value(at, nil, false, depth)
-		}
-		if at = s.skipSpace(at); s.peek(at) == closing {
-			return at + 1
-		}
-		if s.peek(at) != ',' {
-			return unsure
-		}
-		at = s.skipSpace(at + 1)
 	}
+	return at, 0
 }
 
 var plainInJSON = func() (plain [256]bool) {
@@ -127,62 +150,68 @@ var plainInJSON = func() (plain [256]bool) {
 	return plain
 }()
 
-func (s *jsonScanner) quoted(at int) int {
-	if s.peek(at) != '"' {
-		return unsure
+func plainEnd(text string, at int) int {
+	for uint(at) < uint(len(text)) && plainInJSON[text[at]] {
+		at++
 	}
-	for text := s.text; ; {
-		for at++; at < len(text) && plainInJSON[text[at]]; {
-			at++
-		}
-		if s.peek(at) == '"' {
-			return at + 1
-		}
-		if s.peek(at) != '\\' {
-			return unsure
-		}
-		if at, s.escapes = at+1, true; s.peek(at) == 'u' && at+4 < len(text) && strings.Trim(text[at+1:at+5], "0123456789abcdefABCDEF") == "" {
+	return at
+}
+
+// escapedEnd finds a string's closing quote, from its first character that is not plain.
+func escapedEnd(text string, at int) int {
+	for ; peek(text, at) == '\\'; at = plainEnd(text, at+2) {
+		if c := peek(text, at+1); c == 'u' && at+6 <= len(text) && strings.Trim(text[at+2:at+6], "0123456789abcdefABCDEF") == "" {
 			at += 4
-		} else if strings.IndexByte(`"\/bfnrt`, s.peek(at)) < 0 {
-			return unsure
+		} else if strings.IndexByte(`"\/bfnrt`, c) < 0 {
+			return notJSON
 		}
 	}
+	if peek(text, at) != '"' {
+		return notJSON
+	}
+	return at
 }
 
-func (s *jsonScanner) word(at int, word string) int {
-	if strings.HasPrefix(s.text[at:], word) {
-		return at + len(word)
-	}
-	return unsure
-}
-
-func (s *jsonScanner) digits(at int) int {
-	if s.peek(at)-'0' > 9 {
-		return unsure
-	}
-	for at++; s.peek(at)-'0' <= 9; {
+func digitsEnd(text string, at int) int {
+	for uint(at) < uint(len(text)) && text[at]-'0' <= 9 {
 		at++
 	}
 	return at
 }
 
-func (s *jsonScanner) number(at int) int {
-	if s.peek(at) == '-' {
-		at++
+func someDigitsEnd(text string, at int) int {
+	if peek(text, at)-'0' > 9 {
+		return notJSON
 	}
-	if s.peek(at) == '0' {
-		at++
-	} else {
-		at = s.digits(at)
+	return digitsEnd(text, at+1)
+}
+
+// fractionEnd reads a number's fraction and exponent, if it has them.
+func fractionEnd(text string, at int) int {
+	if peek(text, at) == '.' {
+		at = someDigitsEnd(text, at+1)
 	}
-	if s.peek(at) == '.' {
-		at = s.digits(at + 1)
-	}
-	if s.peek(at)|0x20 == 'e' {
-		if at++; s.peek(at) == '+' || s.peek(at) == '-' {
+	if peek(text, at)|0x20 == 'e' {
+		if at++; peek(text, at) == '+' || peek(text, at) == '-' {
 			at++
 		}
-		at = s.digits(at)
+		at = someDigitsEnd(text, at)
 	}
 	return at
+}
+
+// otherValueEnd reads a word or a number.
+func otherValueEnd(text string, at int) int {
+	switch rest := text[at:]; {
+	case strings.HasPrefix(rest, "true"), strings.HasPrefix(rest, "null"):
+		return at + 4
+	case strings.HasPrefix(rest, "false"):
+		return at + 5
+	case strings.HasPrefix(rest, "-"):
+		at++
+	}
+	if peek(text, at) == '0' {
+		return fractionEnd(text, at+1)
+	}
+	return fractionEnd(text, someDigitsEnd(text, at))
 }

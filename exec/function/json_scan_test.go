@@ -27,10 +27,11 @@ func randomJSON(source *sample.Source, depth int) string {
 
 func checkScan(t *testing.T, text, written string) (found bool) {
 	path, _ := compileJSONPath(written)
-	got, sure := scanJSON(text, path)
+	raw, sure := scanJSON(text, path)
 	if !sure {
 		return false
 	}
+	got := scannedValue(raw)
 	_, valid := parseJSON([]byte(text))
 	if want := followPath([]byte(text), path); !valid || got.Type != want.Type || got.Str != want.Str || got.Raw != strings.TrimSpace(want.Raw) {
 		t.Fatalf("%s of %q: got %+v, want %+v", written, text, got, want)

@@ -52,7 +52,7 @@ var textBasics = []declaration{
 	trimming(Manual{"rtrim(text[, characters])", "Without the characters at the end.", "rtrim('1.500', '0')", "1.5"}, "", strings.TrimRight),
 	{
 		Manual: Manual{"a || b", "The texts joined; NULL if either is.", "'sk' || 'ep'", "skep"},
-		names:  "||", body: concatenate,
+		names:  "||", body: concatenate, shortcut: quickJoin(false),
 		typing: takes(anything, anything).then(func(c *call, args []types.Type) (types.Type, error) {
 			hasText := slices.ContainsFunc(c.args, func(arg Arg) bool { return arg.Type.Layout() == types.LayoutBytes || isNull(arg) })
 			if args[0].IsNested() || args[1].IsNested() || !hasText && !c.dialect.ImplicitTextConversion {
@@ -63,11 +63,11 @@ var textBasics = []declaration{
 	},
 	{
 		Manual: Manual{"concat(text, ...)", "The texts joined; NULL if any is.", "concat('a', 1, 'b')", "a1b"},
-		only:   inHive, typing: takes(anything).repeating(anything).then(concatenatedType), body: concatenate,
+		only:   inHive, typing: takes(anything).repeating(anything).then(concatenatedType), body: concatenate, shortcut: quickJoin(false),
 	},
 	{
 		Manual: Manual{"concat(text, ...)", "The texts joined, leaving out NULLs.", "concat('a', NULL, 1)", "a1"},
-		only:   inPostgres, typing: takes(shownAsText).repeating(shownAsText).gives(types.String), seesNulls: true, body: concatenate,
+		only:   inPostgres, typing: takes(shownAsText).repeating(shownAsText).gives(types.String), seesNulls: true, body: concatenate, shortcut: quickJoin(false),
 	},
 }
 
@@ -162,4 +162,52 @@ func concatenate(r *row) {
 		}
 	}
 	r.setAppended(buffer)
+}
+
+// quickJoin joins texts of which none is NULL. If separated is set, the first goes between the others.
+func quickJoin(separated bool) func(*site) shortcut {
+	const move = 32 // one move of a fixed size is far cheaper than a call; the next overwrites what it writes too many
+	return func(s *site) shortcut {
+		var parts []*vector.Vector
+		return func(args []*vector.Vector, out *vector.Vector) bool {
+			parts = parts[:0]
+			for n, arg := range args {
+				if arg.Type.IsNested() || arg.Nulls != nil {
+					return false
+				}
+				if separated && n > 1 {
+					parts = append(parts, args[0])
+				}
+				if !separated || n > 0 {
+					parts = append(parts, arg)
+				}
+			}
+			var size int64
+			for _, part := range parts {
+				for _, span := range part.Spans {
+					size += int64(span.Len)
+				}
+			}
+			if size > s.resultLimit()/2 {
+				return false
+			}
+			data, at := slices.Grow(out.Data, int(size)+move)[:size+move], uint32(0)
+			for i := range out.Spans {
+				start := at
+				for _, part := range parts {
+					span := part.Spans[i]
+					if text := part.Data[span.Start:]; span.Len <= move && len(text) >= move {
+						*(*[move / 2]byte)(data[at:]) = *(*[move / 2]byte)(text)
+						*(*[move / 2]byte)(data[at+move/2:]) = *(*[move / 2]byte)(text[move/2:])
+					} else {
+						copy(data[at:], text[:span.Len])
+					}
+					at += span.Len
+				}
+				out.Spans[i] = vector.Span{Start: start, Len: at - start}
+			}
+			out.SetData(data[:size])
+			return true
+		}
+	}
 }

@@ -24,7 +24,7 @@ func ofText(manual Manual, apply func(string) string) declaration {
 var textEditing = []declaration{
 	{
 		Manual:    Manual{"concat_ws(separator, text, ...)", "Joins texts, and arrays of text, leaving out NULLs.", "concat_ws('-', 'a', NULL, 'b')", "a-b"},
-		seesNulls: true, body: joinWithSeparator,
+		seesNulls: true, body: joinWithSeparator, shortcut: quickJoin(true),
 		typing: takes(aText).repeating(func(_ *call, arg Arg) (types.Type, bool) {
 			if arg.Type.Kind == types.KindArray {
 				return types.Array(types.String), true

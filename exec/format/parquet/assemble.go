@@ -92,6 +92,11 @@ func (a assembler) leaf(n *node, want types.Type) (*vector.Vector, error) {
 	if err := a.readLeaf(n); err != nil {
 		return nil, err
 	}
+	if a.pages.coded() && want.Layout() == types.LayoutBytes {
+		if dictionary, err := a.pages.dictionary.as(n, want); err == nil && dictionary.Nulls == nil && dictionary.Len > 0 {
+			return a.codedText(dictionary, nilIfNone(a.nulls(n)))
+		}
+	}
 	if err := a.pages.expandCodes(); err != nil {
 		return nil, err
 	}
@@ -101,6 +106,18 @@ func (a assembler) leaf(n *node, want types.Type) (*vector.Vector, error) {
 	}
 	v := ownCopy(values)
 	a.spreadVector(v, nilIfNone(a.nulls(n)))
+	return v, nil
+}
+
+// codedText keeps a leaf's dictionary. It is flattened at once, since the tasks that share it must not change it.
+func (a assembler) codedText(dictionary *vector.Vector, nulls []bool) (*vector.Vector, error) {
+	if err := checkCodes(a.pages.codes, dictionary.Len); err != nil {
+		return nil, err
+	}
+	codes, v := spread(slices.Clone(a.pages.codes), nulls), &vector.Vector{Type: dictionary.Type}
+	copy(v.ResetCodes(len(codes), ownCopy(dictionary).Lasting()), codes)
+	v.Nulls = nulls
+	v.Flatten()
 	return v, nil
 }
 

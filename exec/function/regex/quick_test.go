@@ -27,10 +27,11 @@ func checkQuick(t *testing.T, p *Pattern, text string, limit int) (sure bool) {
 	if err != nil || !slices.EqualFunc(got, want, slices.Equal) {
 		t.Fatalf("%s in %q: got %v, want %v", p.linear, text, got, want)
 	}
+	sure = p.quick != nil && p.quick.steps >= 0
 	if matches, _ := p.Match(text); matches != (want != nil) {
 		t.Fatalf("%s in %q: Match gives %v", p.linear, text, matches)
 	}
-	return p.quick != nil && p.quick.steps >= 0
+	return sure
 }
 
 func TestQuickMatcherAgreesWithPackageRegexp(t *testing.T) {
@@ -56,6 +57,20 @@ func TestQuickMatcherGivesUpOnCostlyPatterns(t *testing.T) {
 		if checkQuick(t, newLinear(regexp.MustCompile(pattern)), strings.Repeat("a", 5000), -1) {
 			t.Errorf("%s was answered", pattern)
 		}
+	}
+}
+
+func TestAutomatonWithTooManyStates(t *testing.T) {
+	random, p := rand.New(rand.NewPCG(2, 0)), newLinear(regexp.MustCompile(`a[ab]{10}$`))
+	for range 300 {
+		text := make([]byte, 30)
+		for i := range text {
+			text[i] = "ab"[random.IntN(2)]
+		}
+		checkQuick(t, p, string(text), 1)
+	}
+	if len(p.automaton.states) != maxStates+1 {
+		t.Errorf("there are %d states", len(p.automaton.states))
 	}
 }
 

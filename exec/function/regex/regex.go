@@ -31,8 +31,11 @@ type Pattern struct {
 	backtracking *regexp2.Regexp
 	// needed is some text that every match holds. Looking for it is far quicker than matching.
 	needed string
-	// quick, unless it is nil, is tried before linear.
-	quick *quick
+	// These, unless they are nil, are tried before linear.
+	automaton *automaton
+	quick     *quick
+	// wasted rises when quick gives up and falls when it answers.
+	wasted int
 	// literal is the only text that the pattern matches, if there is just one.
 	literal string
 
@@ -101,9 +104,7 @@ func newLinear(linear *regexp.Regexp) *Pattern {
 	if parsed.Op == syntax.OpLiteral {
 		p.literal = p.needed
 	}
-	if p.quick != nil && p.needed == p.quick.prefix && len(p.needed) > 1 {
-		p.needed = ""
-	}
+	p.automaton = newAutomaton(p.quick)
 	return p
 }
 
@@ -147,6 +148,14 @@ func (p *Pattern) Groups() int {
 
 // Match reports whether any part of text matches.
 func (p *Pattern) Match(text string) (bool, error) {
+	if hasNeeded := strings.Contains(text, p.needed); !hasNeeded || p.literal != "" {
+		return hasNeeded, nil
+	}
+	if p.automaton != nil {
+		if matches, sure := p.automaton.match(text); sure {
+			return matches, nil
+		}
+	}
 	matches, err := p.Find(text, 1)
 	return len(matches) > 0, err
 }
@@ -154,18 +163,22 @@ func (p *Pattern) Match(text string) (bool, error) {
 // Find gives up to limit matches, or all if it is negative. Each has the start and end of the whole and of each group,
 // in bytes, or -1 for a group that took no part. They last until the next call.
 func (p *Pattern) Find(text string, limit int) (matches [][]int, err error) {
-	if p.needed != "" && !strings.Contains(text, p.needed) {
+	const mostWasted = 1000
+	// The quick matcher looks for a prefix itself.
+	if (p.quick == nil || p.needed != p.quick.prefix) && !strings.Contains(text, p.needed) {
 		return nil, nil
 	}
-	if p.quick != nil {
+	if p.quick != nil && p.wasted < mostWasted {
 		var sure bool
 		if p.slots, sure = p.quick.appendMatches(p.slots[:0], text, limit); sure {
 			p.matches = p.matches[:0]
 			for at, width := 0, len(p.quick.slots); at < len(p.slots); at += width {
 				p.matches = append(p.matches, p.slots[at:at+width])
 			}
+			p.wasted = max(p.wasted-1, 0)
 			return p.matches, nil
 		}
+		p.wasted++
 	}
 	if p.linear != nil {
 		return p.linear.FindAllStringSubmatchIndex(text, limit), nil
