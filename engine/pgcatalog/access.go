@@ -95,12 +95,11 @@ func grantsOn(table auth.Object) auth.Grants {
 }
 
 // tableACL is NULL for a table that only its owner may use, as in PostgreSQL.
-func (f *Facts) tableACL(table *metastore.Table) types.Value {
-	object := f.Object(table)
-	if len(object.Grants)+len(object.Inherited) == 0 {
+func tableACL(table *metastore.Table, inherited auth.Grants) types.Value {
+	if len(table.Grants)+len(inherited) == 0 {
 		return types.NullValue
 	}
-	return acl(table.Owner, grantsOn(object), "")
+	return acl(table.Owner, grantsOn(auth.Object{Owner: table.Owner, Grants: table.Grants, Inherited: inherited}), "")
 }
 
 // schemaACL shows the USAGE that everyone has, and who may create tables.
@@ -121,6 +120,9 @@ var aclLetters = []struct {
 
 // acl spells grants as an array of PostgreSQL's aclitem, the owner's first. Each has the given letters too.
 func acl(owner string, grants auth.Grants, always string) (list types.Value) {
+	if len(grants) == 0 {
+		return types.NullValue
+	}
 	for _, grantee := range slices.Sorted(maps.Keys(grants)) {
 		letters, at := always, len(list.Items)
 		for _, known := range aclLetters {

@@ -198,8 +198,9 @@ func (f *Facts) relations() (rows []row, _ error) {
 	}
 	tables, err := f.Tables()
 	namespaces := map[string]metastore.ID{Schema: catalogOID, informationSchema: informationOID}
+	inherited := map[string]auth.Grants{}
 	for _, schema := range schemas {
-		namespaces[schema.Name] = schema.ID
+		namespaces[schema.Name], inherited[schema.Name] = schema.ID, schema.Grants
 	}
 	// A name is visible in the first schema on the path that has it.
 	firstHome := map[string]int{}
@@ -229,7 +230,7 @@ func (f *Facts) relations() (rows []row, _ error) {
 		rows = append(rows, row{
 			integer(table.ID), integer(namespaces[table.Schema]), text(table.Schema), text(table.Name), text(kind), roleOID(table.Owner),
 			text(table.Owner), optional(table.Comment), integer(len(table.Columns) + len(table.PartitionBy)), integer(checks),
-			optional(definition), types.BoolValue(table.Shadows != ""), types.BoolValue(visible), f.tableACL(table),
+			optional(definition), types.BoolValue(table.Shadows != ""), types.BoolValue(visible), tableACL(table, inherited[table.Schema]),
 		})
 	}
 	return rows, err
