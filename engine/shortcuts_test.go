@@ -36,6 +36,18 @@ func TestShortCutsChangeNoRows(t *testing.T) {
 		{"SELECT n FROM t WHERE k IN (5, 77, 999) OR g NOT IN ('g1', 'g2', 'g3')", "SELECT n FROM t WHERE k = 5 OR k = 77 OR k = 999 OR g = 'g0' OR g = 'g4'", ""},
 		{"SELECT n FROM t ORDER BY g DESC, d::float8 LIMIT 5", "SELECT n FROM t WHERE g IS NULL AND n <= 65", ""},
 		{"SELECT upper('aé{`z' || n), lower('@AZ[ and more') FROM t WHERE n = 1", "SELECT 'AÉ{`Z1', '@az[ and more'", ""},
+		{
+			"SELECT n, low, high FROM t JOIN bands ON (k = low OR n = high AND low > 5 OR k = high) AND n < low + 3000",
+			"SELECT n, low, high FROM t JOIN bands ON (k - low = 0 OR n - high = 0 AND low > 5 OR k - high = 0) AND n < low + 3000", "NOT",
+		},
+		{
+			"SELECT count(*) FROM t JOIN (SELECT low, max(high) AS high FROM bands GROUP BY 1) b ON k = low OR k = high",
+			"SELECT count(*) FROM t JOIN (SELECT low, max(high) AS high FROM bands GROUP BY 1) b ON k - low = 0 OR k - high = 0", "(spread)",
+		},
+		{
+			"SELECT n FROM t WHERE d > (SELECT avg(d) FROM t o WHERE o.k = t.k)",
+			"SELECT n FROM (SELECT n, k, d, avg(d) OVER (PARTITION BY k) AS mean FROM t) w WHERE d > mean AND k IS NOT NULL", "Project sum, count, k, decimal_avg",
+		},
 		{"SELECT n FROM t WHERE k IS NOT NULL ORDER BY d::float8 DESC LIMIT 2", "VALUES (30000), (29999)", ""},
 		{"SELECT n FROM t ORDER BY n * 7919 % 30011, n LIMIT 300", "SELECT n FROM (SELECT n FROM t ORDER BY n * 7919 % 30011, n OFFSET 0) s LIMIT 300", ""},
 		{

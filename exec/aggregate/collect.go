@@ -18,16 +18,32 @@ type finisher func(all *vector.Batch, rows []int32, out *vector.Vector, i int) e
 type collector struct {
 	finish     finisher
 	keepsNulls bool
-	all        *vector.Batch
+	// all has just one row of each argument that is constant.
+	all      *vector.Batch
+	constant []bool
 	// Each group's rows are a chain from its last through previous. Both count from 1, so that 0 ends the chain.
 	last, previous []int32
 }
 
 func collecting(finish finisher, keepsNulls bool) func([]function.Arg, types.Type) Accumulator {
 	return func(args []function.Arg, _ types.Type) Accumulator {
-		return &collector{finish: finish, keepsNulls: keepsNulls, all: vector.NewBatch(typesOf(args))}
+		c := newCollector(args)
+		c.finish, c.keepsNulls = finish, keepsNulls
+		return &c
 	}
 }
+
+func newCollector(args []function.Arg) collector {
+	c := collector{all: vector.NewBatch(typesOf(args))}
+	for i, arg := range args {
+		// A long separator is kept for every row, so that Size tells how large the result will be.
+		c.constant = append(c.constant, i > 0 && arg.Const != nil && len(arg.Const.Bytes) <= 8)
+	}
+	return c
+}
+
+// placeIn finds a row in a column that may be constant.
+func placeIn(column *vector.Vector, row int32) int { return min(int(row), column.Len-1) }
 
 // sortBy has each group's rows sorted by the last of their columns, which the finisher then does not see.
 func (c *collector) sortBy(keys []plan.SortKey) {
@@ -42,13 +58,22 @@ func (c *collector) Grow(groups int) { c.last = grow(c.last, groups) }
 func (c *collector) Size() int64     { return c.all.Size() + 4*int64(cap(c.last)+cap(c.previous)) }
 
 func (c *collector) Update(groups []int32, args *vector.Batch) error {
+	first := len(c.previous)
+	c.previous = grow(c.previous, first+args.Len)
 	for row := range args.Len {
 		last := &c.last[groupOf(groups, row)]
-		if c.previous = append(c.previous, *last); c.keepsNulls || !args.Columns[0].IsNull(row) {
-			*last = int32(len(c.previous))
+		if c.previous[first+row] = *last; c.keepsNulls || !args.Columns[0].IsNull(row) {
+			*last = int32(first + row + 1)
 		}
 	}
-	c.all.Keep(args, nil)
+	c.all.Len += args.Len
+	for i, column := range c.all.Columns {
+		if !c.constant[i] {
+			column.Append(args.Columns[i])
+		} else if column.Len == 0 {
+			column.AppendRange(args.Columns[i], 0, 1)
+		}
+	}
 	return nil
 }
 
@@ -93,13 +118,13 @@ func joinText(all *vector.Batch, rows []int32, out *vector.Vector, i int) error 
 	size := 0
 	for _, column := range all.Columns {
 		for _, row := range rows {
-			size += len(column.Bytes(int(row)))
+			size += len(column.Bytes(placeIn(column, row)))
 		}
 	}
 	data := slices.Grow(out.Data, size)
 	for n, row := range rows {
-		if n > 0 && len(all.Columns) > 1 && !all.Columns[1].IsNull(int(row)) {
-			data = append(data, all.Columns[1].Bytes(int(row))...)
+		if separator := all.Columns[len(all.Columns)-1]; n > 0 && len(all.Columns) > 1 && !separator.IsNull(placeIn(separator, row)) {
+			data = append(data, separator.Bytes(placeIn(separator, row))...)
 		}
 		data = append(data, all.Columns[0].Bytes(int(row))...)
 	}

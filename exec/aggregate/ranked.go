@@ -44,7 +44,7 @@ type ranked struct {
 func ranking(rank ranker) func([]function.Arg, types.Type) Accumulator {
 	return func(args []function.Arg, _ types.Type) Accumulator {
 		return &ranked{
-			collector: collector{all: vector.NewBatch(typesOf(args))}, rank: rank,
+			collector: newCollector(args), rank: rank,
 			descends: len(args) > 1 && args[len(args)-1].Type.Kind == types.KindBoolean,
 		}
 	}
@@ -67,7 +67,7 @@ func Shed(a Accumulator, open func(columns []types.Type) Overflow) error {
 
 func (r *ranked) othersAt(row int32) (others []types.Value) {
 	for _, column := range r.all.Columns[1:] {
-		others = append(others, column.Value(int(row)))
+		others = append(others, column.Value(placeIn(column, row)))
 	}
 	return others
 }

@@ -205,13 +205,15 @@ func (p *pipeline) readSource(emit operator.Emit) error {
 }
 
 func (p *pipeline) scan(spec *plan.Scan, emit operator.Emit) error {
-	var filters []*keys.Filter
-	for _, filter := range spec.KeyFilters {
-		table := p.built[filter.Table]
+	filters := make([]*keys.Filter, len(spec.KeyFilters))
+	for turn := range filters {
+		// As with the tables, tasks make different filters side by side.
+		i := (turn + p.runtime.Index()) % len(filters)
+		table := p.built[spec.KeyFilters[i].Table]
 		if table.Len == 0 {
 			return nil
 		}
-		filters = append(filters, table.Filter(filter.Key))
+		filters[i] = table.Filter(spec.KeyFilters[i].Key)
 	}
 	split, err := codec.Decode[plan.Split](p.runtime.Split())
 	if err != nil {

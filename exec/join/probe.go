@@ -12,9 +12,11 @@ import (
 )
 
 type prober struct {
-	task   *operator.Task
-	spec   *plan.Join
-	table  *Table
+	task  *operator.Task
+	spec  *plan.Join
+	table *Table
+	index *keys.Index
+	// lookup is nil if the index tells all that is needed.
 	lookup *lookup
 	emit   operator.Emit
 	// whole is the table that table is a part of, and passes is then set; otherwise it is table itself.
@@ -73,7 +75,8 @@ func (j *residentJoin) Push(in *vector.Batch) error {
 func (j *residentJoin) Finish() error { return emitBitmap(j.marks, j.emitMarks) }
 
 func newProber(task *operator.Task, spec *plan.Join, table *Table, emit operator.Emit) (*prober, error) {
-	p := &prober{task: task, spec: spec, table: table, whole: table, lookup: table.lookup(), emit: emit}
+	p := &prober{task: task, spec: spec, table: table, whole: table, emit: emit}
+	p.index, _ = table.index()
 	if spec.MarksBuild {
 		p.marks = make([]int64, (table.Len+63)/64)
 	}
@@ -88,7 +91,10 @@ func newProber(task *operator.Task, spec *plan.Join, table *Table, emit operator
 			return nil, err
 		}
 	}
-	if p.lookup.band != nil {
+	if p.onlyAsksWhether() && p.isUnconditional() && p.marks == nil && !table.hasNullKey && table.Len > 0 {
+		return p, nil
+	}
+	if p.lookup = table.lookup(); p.lookup.band != nil {
 		p.banded, err = expr.NewBranch(task.Env, spec.Banded)
 	}
 	return p, err
@@ -100,7 +106,7 @@ func (p *prober) probe(in, keyColumns *vector.Batch) (err error) {
 		p.pairs.Columns = make([]*vector.Vector, len(p.gathered))
 	}
 	p.ids = vector.Resize(p.ids, in.Len)
-	p.lookup.index.Find(keyColumns, p.ids, &p.scratch)
+	p.index.Find(keyColumns, p.ids, &p.scratch)
 	if p.passes != nil {
 		p.matched, p.unknown = p.passes.next(in.Len)
 	} else {
@@ -109,7 +115,7 @@ func (p *prober) probe(in, keyColumns *vector.Batch) (err error) {
 		clear(p.unknown)
 	}
 	switch {
-	case p.onlyAsksWhether() && p.isUnconditional() && p.marks == nil && !p.table.hasNullKey && p.table.Len > 0:
+	case p.lookup == nil:
 		matched := vector.BoolBytes(p.matched)
 		for row, id := range p.ids {
 			matched[row] |= uint8(uint32(^id) >> 31)

@@ -27,7 +27,8 @@ type Table struct {
 	dictionaries []*vector.Vector
 	hasNullKey   bool
 
-	// lookup and filters are made on first use, since some tables serve only as one or the other.
+	// These are made on first use, since many tables need only some of them.
+	index   func() (*keys.Index, []int32)
 	lookup  func() *lookup
 	filters []func() *keys.Filter
 }
@@ -35,7 +36,6 @@ type Table struct {
 // lookup finds the rows of a key. Those of id i are members[starts[i]:starts[i+1]]; if no key repeats, starts is nil and
 // members[i] is the row, or keys.Missing. Nil members stands for 0, 1, 2, ...
 type lookup struct {
-	index           *keys.Index
 	starts, members []int32
 	band            *bandIndex
 }
@@ -99,13 +99,15 @@ func newTable(spec plan.JoinTable, blocks []*vector.Batch) *Table {
 				return nil
 			}
 			if len(spec.Keys) == 1 {
-				return t.lookup().index.Filter(column)
+				index, _ := t.index()
+				return index.Filter(column)
 			}
 			return keys.NewFilter(column)
 		}))
 	}
+	t.index = sync.OnceValues(func() (*keys.Index, []int32) { return keys.NewIndex(keyColumns, spec.NullSafe) })
 	t.lookup = sync.OnceValue(func() *lookup {
-		l := newLookup(keys.NewIndex(keyColumns, spec.NullSafe))
+		l := newLookup(t.index())
 		if spec.Band != nil && l.starts != nil {
 			l.band = newBandIndex(t.rows, spec.Band)
 		}
@@ -118,7 +120,7 @@ func newTable(spec plan.JoinTable, blocks []*vector.Batch) *Table {
 // one code, the row's number.
 const maxCodedStrings = 2
 
-// concatenate keeps the codes of a column that is no key, if all the blocks have them from one dictionary.
+// concatenate keeps the codes of a column if all the blocks have them from one dictionary.
 func concatenate(spec plan.JoinTable, blocks []*vector.Batch, rows int) *vector.Batch {
 	all := vector.NewBatch(spec.Types)
 	all.Len = rows
@@ -127,7 +129,7 @@ func concatenate(spec plan.JoinTable, blocks []*vector.Batch, rows int) *vector.
 		strings += vector.Bit(t.Layout() == types.LayoutBytes)
 	}
 	for c, column := range all.Columns {
-		coded, bytes := strings <= maxCodedStrings && !slices.Contains(spec.Keys, plan.Column(c)), 0
+		coded, bytes := strings <= maxCodedStrings, 0
 		for _, block := range blocks {
 			part := block.Columns[c]
 			if coded = coded && part.Dict != nil && part.Dict == blocks[0].Columns[c].Dict; part.Dict == nil {
@@ -153,7 +155,7 @@ func concatenate(spec plan.JoinTable, blocks []*vector.Batch, rows int) *vector.
 }
 
 func newLookup(index *keys.Index, ids []int32) *lookup {
-	l := &lookup{index: index}
+	l := &lookup{}
 	inOrder := len(ids) == index.Len()
 	for row := 0; inOrder && row < len(ids); row++ {
 		inOrder = ids[row] == int32(row)

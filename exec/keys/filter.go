@@ -37,7 +37,7 @@ func NewFilter(column *vector.Vector) *Filter {
 		}
 	}
 	f.bloom = make([]uint64, 1<<bits.Len(uint(column.Len/4)))
-	for _, hash := range Hash(nil, []*vector.Vector{column}, column.Len) {
+	for _, hash := range Hash(nil, []*vector.Vector{column.View()}, column.Len) {
 		f.bloom[hash>>32&uint64(len(f.bloom)-1)] |= bloomBits(hash)
 	}
 	return f

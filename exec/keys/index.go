@@ -28,34 +28,27 @@ type indexField struct {
 // outside is the word of a row that can match nothing. No key packs to it.
 const outside = 1 << 63
 
-// NewIndex also gives each row's id, which is Missing if a NULL keeps it from matching. Without keys, all rows have one id.
+// NewIndex keeps in. It also gives each row's id, which is Missing if a NULL keeps it from matching.
+// Without keys, all rows have one id.
 func NewIndex(in *vector.Batch, nullSafe []bool) (*Index, []int32) {
 	x, ids := &Index{}, make([]int32, in.Len)
-	var s Scratch
-	part := vector.NewBatch(in.Types())
-	eachPart := func(visit func(ids []int32)) {
-		for from := 0; from < in.Len; from += vector.BatchSize {
-			part.Slice(in, from, min(from+vector.BatchSize, in.Len))
-			visit(ids[from : from+part.Len])
-		}
-	}
 	switch span, packs := x.layOut(in, nullSafe); {
 	case !packs:
-		x.general = &table{keys: vector.NewBatch(in.Types())}
-		x.general.reserve(in.Len + 1)
-		eachPart(func(ids []int32) { x.general.look(part, ids, true, &s) })
-		x.count = x.general.keys.Len
+		x.general, x.count = newRowTable(in, ids), in.Len
 	case fitsBitmap(span, in.Len):
 		x.bitmap = &Filter{Bits: make([]uint64, span/64+1)}
-		eachPart(func([]int32) { setBits(x.bitmap.Bits, x.pack(part, &s), span) })
+		part, s := vector.NewBatch(in.Types()), &Scratch{}
+		for from := 0; from < in.Len; from += vector.BatchSize {
+			part.Slice(in, from, min(from+vector.BatchSize, in.Len))
+			setBits(x.bitmap.Bits, x.pack(part, s), span)
+		}
 		x.rankBits()
-		eachPart(func(ids []int32) { x.Find(part, ids, &s) })
+		inParallel(in, func(part *vector.Batch, from int, s *Scratch) { x.Find(part, ids[from:from+part.Len], s) })
 	default:
-		x.hashed = newWordTable(in.Len)
-		eachPart(func(ids []int32) {
-			s.created = x.hashed.insert(x.pack(part, &s), ids, int32(x.count), s.created[:0])
-			x.count += len(s.created)
-		})
+		x.hashed, x.count = newWordTable(in.Len), in.Len
+		words := make([]uint64, in.Len)
+		inParallel(in, func(part *vector.Batch, from int, s *Scratch) { copy(words[from:], x.pack(part, s)) })
+		inParallel(in, func(part *vector.Batch, from int, _ *Scratch) { x.hashed.claim(words, from, ids[from:from+part.Len]) })
 	}
 	for k, column := range in.Columns {
 		if !nullSafe[k] {
@@ -142,7 +135,7 @@ func (x *Index) rankBits() {
 	}
 }
 
-// Len is one more than the greatest id.
+// Len is above every id.
 func (x *Index) Len() int { return x.count }
 
 // Find sets each row's id, or Missing. A Scratch serves one Index. The id of a key with a NULL may be one that no build row has.

@@ -95,13 +95,19 @@ func TestIndexAndFilterFindExactlyTheBuiltKeys(t *testing.T) {
 	for seed := range uint64(100) {
 		r := rand.New(rand.NewPCG(seed, 2))
 		chosen, nullSafe := chooseShapes(r), r.IntN(2) == 0
-		build, probe := randomKeys(r, chosen, r.IntN(3000)), randomKeys(r, chosen, vector.BatchSize)
+		rows := r.IntN(3000)
+		if seed%10 == 0 {
+			rows += 70_000 // enough to be indexed in parallel
+		}
+		build, probe := randomKeys(r, chosen, rows), randomKeys(r, chosen, vector.BatchSize)
 		index, ids := NewIndex(build, []bool{nullSafe, nullSafe, nullSafe})
 		byKey, inUse := map[string]int32{}, map[int32]bool{}
 		for row, id := range ids {
 			key, hasNull := spell(build, row)
 			if (id == Missing) != (hasNull && !nullSafe) {
 				t.Fatalf("seed %d: %s has the id %d", seed, key, id)
+			} else if earlier, met := byKey[key]; met && earlier != id || !met && inUse[id] {
+				t.Fatalf("seed %d: %s has the id %d, which is not its own", seed, key, id)
 			} else if id != Missing {
 				byKey[key], inUse[id] = id, true
 			}

@@ -2,6 +2,7 @@ package keys
 
 import (
 	"math/bits"
+	"sync/atomic"
 
 	"skep/exec/vector"
 )
@@ -64,6 +65,15 @@ func (t *table) look(in *vector.Batch, ids []int32, insert bool, s *Scratch) {
 	if insert {
 		t.reserve(t.keys.Len + in.Len)
 	}
+	t.search(in, ids, s, func() {
+		if t.probe(ids, insert, s); len(s.created) > 0 {
+			t.keys.Keep(in, s.created)
+		}
+	})
+}
+
+// search has advance find candidates for the pending rows, until none turns out to be another key.
+func (t *table) search(in *vector.Batch, ids []int32, s *Scratch, advance func()) {
 	s.words = Hash(s.words, in.Columns, in.Len)
 	s.places = vector.Resize(s.places, in.Len)
 	for i, hash := range s.words {
@@ -72,10 +82,7 @@ func (t *table) look(in *vector.Batch, ids []int32, insert bool, s *Scratch) {
 	t.warm(s.words)
 	s.pending = append(s.pending[:0], vector.AllRows(in.Len)...)
 	for len(s.pending) > 0 {
-		t.probe(ids, insert, s)
-		if len(s.created) > 0 {
-			t.keys.Keep(in, s.created)
-		}
+		advance()
 		s.pending = s.pending[:0]
 		equal := s.candidates
 		for c, column := range in.Columns {
@@ -117,6 +124,8 @@ type wordTable struct {
 type wordSlot struct {
 	word uint64
 	next int32
+	// overflowed is 1, in a join's table, if a word that belongs in this slot lies further on.
+	overflowed int32
 }
 
 func newWordTable(count int) wordTable {
@@ -161,19 +170,19 @@ func (t *wordTable) find(words []uint64, ids []int32, s *Scratch) {
 	}
 }
 
-// tryFirstSlots sets the ids of the words that are in their first slot. It lists the rows whose slot holds another word, and
-// if withEmpty is 1 those whose slot holds none. With no branch between them its reads overlap, where those of a search cannot.
+// tryFirstSlots sets the ids of the words that are in their first slot. It lists the rows that may be further on, or if
+// listAll is 1 all the others. With no branch between them its reads overlap, where those of a search cannot.
 //
 //go:noinline
-func (t *wordTable) tryFirstSlots(words []uint64, ids, rest []int32, withEmpty int) []int32 {
-	slots, shift, n := t.slots, t.shift&63, 0
+func (t *wordTable) tryFirstSlots(words []uint64, ids, rest []int32, listAll int32) []int32 {
+	slots, shift, n := t.slots, t.shift&63, int32(0)
 	ids = ids[:len(words)]
 	t.warm(words)
 	for i, word := range words {
 		slot := &slots[scatter(word)>>shift]
-		empty := vector.Bit(slot.next == 0)
-		ids[i], rest[n] = slot.next-1, int32(i)
-		n += vector.Bit(slot.word != word)&^empty | empty&withEmpty
+		id := (slot.next - 1) | -int32(vector.Bit(slot.word != word))
+		ids[i], rest[n] = id, int32(i)
+		n += id >> 31 & (slot.overflowed | listAll)
 	}
 	return rest[:n]
 }
@@ -187,7 +196,7 @@ const cachedBytes = 512 << 10
 func (t *wordTable) warm(words []uint64) (sum int32) {
 	if 16*len(t.slots) > cachedBytes {
 		for _, word := range words {
-			sum += t.slots[scatter(word)>>(t.shift&63)].next
+			sum += atomic.LoadInt32(&t.slots[scatter(word)>>(t.shift&63)].next)
 		}
 	}
 	return sum
@@ -197,7 +206,7 @@ func (t *wordTable) warm(words []uint64) (sum int32) {
 func (t *table) warm(hashes []uint64) (sum uint64) {
 	if 8*len(t.slots) > cachedBytes {
 		for _, hash := range hashes {
-			sum += t.slots[hash&uint64(len(t.slots)-1)]
+			sum += atomic.LoadUint64(&t.slots[hash&uint64(len(t.slots)-1)])
 		}
 	}
 	return sum

@@ -41,8 +41,8 @@ func (g *groupwise) Push(in *vector.Batch) error {
 		}
 	}
 	cut := in.Len
-	if g.rows >= chunkRows || g.bytes >= chunkBytes || g.rows > 0 && g.task.ForceSpill {
-		for cut = 0; cut < in.Len && g.continues(in, cut); cut++ {
+	if full := g.rows >= chunkRows || g.bytes >= chunkBytes || g.rows > 0 && g.task.ForceSpill; full && !g.continues(in, in.Len-1) {
+		for cut = 0; g.continues(in, cut); cut++ {
 		}
 	}
 	if err := g.pushRange(in, 0, cut); err != nil {

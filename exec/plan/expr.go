@@ -209,7 +209,9 @@ func (e *Expr) IsVolatile() bool {
 
 // CanFail reports whether some row could make e raise an error.
 func (e *Expr) CanFail() bool {
-	return e.Any(func(part *Expr) bool { return part.Op == OpCall && !function.TraitsOf(part.Func).CannotFail })
+	return e.Any(func(part *Expr) bool {
+		return part.Op == OpCall && !function.CannotFail(part.Func, TypesOf(part.Args), part.Type)
+	})
 }
 
 // Describe tells the function package what is known of some arguments.

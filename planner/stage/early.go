@@ -19,9 +19,11 @@ func (b *builder) combineBeforeJoins(n *logical.Node, states []plan.Column) (bes
 		case at.Op == logical.Compute:
 			defined := logical.Definitions(at.Columns, at.Exprs)
 			combiner = combiner.MapExprs(func(e *plan.Expr) *plan.Expr { return logical.Substitute(e, defined) })
-			if above = append(above, computing(at, keys)); isHuge(combiner) {
+			// Definitions that each use the last twice would double an expression without end.
+			if slices.ContainsFunc(combiner.AllExprs(), func(e *plan.Expr) bool { return e.Exceeds(1000) }) {
 				return best
 			}
+			above = append(above, computing(at, keys))
 		case at.Op == logical.Join && (at.Kind == logical.Inner || at.Kind == logical.Left) && combiner.Uses().Minus(at.Inputs[0].Output()).IsEmpty():
 			looksUp = looksUp || !keys.Intersect(at.Inputs[1].Output()).IsEmpty()
 			above = append(above, at)
@@ -48,14 +50,6 @@ func (b *builder) combiningPays(n *logical.Node, groups float64) bool {
 	const minRows, leastShrinking, greatShrinking = 50_000, 4, 64
 	rows := b.model.Rows(n.Inputs[0])
 	return b.cluster.ManyTasks || rows > minRows && (greatShrinking*groups < rows || leastShrinking*groups < rows && groups < 2*b.model.Rows(n))
-}
-
-// isHuge stops a chain of definitions, each of which uses the last twice, from doubling an expression without end.
-func isHuge(n *logical.Node) bool {
-	parts := 1000
-	return slices.ContainsFunc(n.AllExprs(), func(e *plan.Expr) bool {
-		return e.Any(func(*plan.Expr) bool { parts--; return parts < 0 })
-	})
 }
 
 // computing narrows a Compute to the wanted columns.

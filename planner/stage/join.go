@@ -166,10 +166,14 @@ func (b *builder) partitions(j *hashJoin, layout []plan.Column) int {
 
 func (b *builder) join(n *logical.Node, needed logical.Set, hints []hint) *fragment {
 	j := b.analyze(n)
+	if union := b.unionOfAlternatives(j, needed); union != nil {
+		return b.cut(union, needed, hints)
+	}
+	b.computeOnBuild(j)
 	hints = j.passHints(hints)
 	checked := needed.Union(logical.ColumnsOf(append(j.residual, j.test)...))
 
-	built := b.cut(j.build, needed.Union(n.Uses()), hintsOn(hints, j.build.Output()))
+	built := b.cut(j.build, checked.Union(n.Uses()), hintsOn(hints, j.build.Output()))
 	keys := b.withKeys(built, j.buildKeys, checked)
 	var band *plan.Band
 	if value, bounds := j.findBand(); value != nil {
