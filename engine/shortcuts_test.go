@@ -38,7 +38,7 @@ func TestShortCutsChangeNoRows(t *testing.T) {
 		{"SELECT upper('aé{`z' || n), lower('@AZ[ and more') FROM t WHERE n = 1", "SELECT 'AÉ{`Z1', '@az[ and more'", ""},
 		{
 			"SELECT n, low, high FROM t JOIN bands ON (k = low OR n = high AND low > 5 OR k = high) AND n < low + 3000",
-			"SELECT n, low, high FROM t JOIN bands ON (k - low = 0 OR n - high = 0 AND low > 5 OR k - high = 0) AND n < low + 3000", "NOT",
+			"SELECT n, low, high FROM t JOIN bands ON (k - low = 0 OR n - high = 0 AND low > 5 OR k - high = 0) AND n < low + 3000", "not(coalesce(",
 		},
 		{
 			"SELECT count(*) FROM t JOIN (SELECT low, max(high) AS high FROM bands GROUP BY 1) b ON k = low OR k = high",
@@ -46,7 +46,7 @@ func TestShortCutsChangeNoRows(t *testing.T) {
 		},
 		{
 			"SELECT n FROM t WHERE d > (SELECT avg(d) FROM t o WHERE o.k = t.k)",
-			"SELECT n FROM (SELECT n, k, d, avg(d) OVER (PARTITION BY k) AS mean FROM t) w WHERE d > mean AND k IS NOT NULL", "Project sum, count, k, decimal_avg",
+			"SELECT n FROM (SELECT n, k, d, avg(d) OVER (PARTITION BY k) AS mean FROM t) w WHERE d > mean AND k IS NOT NULL", "Project k, sum, count, decimal_avg",
 		},
 		{"SELECT n FROM t WHERE k IS NOT NULL ORDER BY d::float8 DESC LIMIT 2", "VALUES (30000), (29999)", ""},
 		{"SELECT n FROM t ORDER BY n * 7919 % 30011, n LIMIT 300", "SELECT n FROM (SELECT n FROM t ORDER BY n * 7919 % 30011, n OFFSET 0) s LIMIT 300", ""},
