@@ -33,6 +33,6 @@ func (c *Console) sendFile(call *call) error {
 func (c *Console) askWebHDFS(call *call, name string, query url.Values) {
 	request := call.request.Clone(call.ctx)
 	request.Method, request.URL = http.MethodGet, &url.URL{Path: webhdfs.Prefix + "/" + name, RawQuery: query.Encode()}
-	who := dfs.Principal{Name: call.who.Name, Superuser: call.who.Admin}
+	who := dfs.As(call.who)
 	webhdfs.Handler{FS: c.config.FS, Authenticate: func(*http.Request) (dfs.Principal, error) { return who, nil }}.ServeHTTP(call.response, request)
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"skep/dfs"
 	"skep/exec/files"
 	"skep/internal/auth"
 	"skep/internal/journal"
@@ -50,10 +49,6 @@ func (x *execution) authorizeTable(action auth.Action, table *metastore.Table) e
 
 func (x *execution) mustAdminister(what string) error {
 	return x.authorize(auth.Administer, auth.Object{Name: what})
-}
-
-func fileUserOf(who auth.Principal) dfs.Principal {
-	return dfs.Principal{Name: who.Name, Superuser: who.Admin}
 }
 
 // actAs lends the statement another's rights until restore is called.

@@ -80,7 +80,7 @@ func discardFolder(txn *metastore.Txn, table *metastore.Table, folder string, pu
 	if err != nil {
 		return err
 	}
-	return txn.EditFiles(fileUserOf(owner), "folder "+folder, nil, func(editor metastore.Editor) error {
+	return txn.EditFiles(dfs.As(owner), "folder "+folder, nil, func(editor metastore.Editor) error {
 		if _, err := editor.Stat(folder); storage.IsMissing(err) {
 			return nil
 		}

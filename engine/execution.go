@@ -60,7 +60,7 @@ func (s *Session) style() convert.Style {
 	return convert.Style{Hive: s.settings.dialect.HiveOutput, Zone: s.settings.zone}
 }
 
-func (x *execution) fileUser() dfs.Principal { return fileUserOf(x.acting) }
+func (x *execution) fileUser() dfs.Principal { return dfs.As(x.acting) }
 
 // admit refuses a user who has been dropped, and in a failed transaction all but the ways out.
 func (x *execution) admit(statement ast.Statement) error {

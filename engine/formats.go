@@ -126,15 +126,12 @@ func formatOf(storage metastore.Storage) (files.Format, error) {
 	return files.Format{}, nil
 }
 
-// hiveSeparators are the default separators of each level of nesting.
-const hiveSeparators = "\x01\x02\x03\x04\x05\x06\x07\x08\x0b\x0e\x0f\x10\x11\x12\x13\x14\x15\x16\x17\x18\x19\x1a\x1c\x1d\x1e\x1f"
-
 func textFormatOf(storage metastore.Storage) (files.Format, error) {
 	properties := storage.Properties
 	if delimiterByte(properties["line.delim"], '\n') != '\n' {
 		return files.Format{}, sqlerr.Unsupported(`a line terminator other than \n`)
 	}
-	text := &files.TextFormat{Separators: []byte(hiveSeparators), Null: `\N`, Encoding: properties["serialization.encoding"]}
+	text := &files.TextFormat{Separators: []byte(textfile.DefaultSeparators), Null: `\N`, Encoding: properties["serialization.encoding"]}
 	if patterns := properties["timestamp.formats"]; patterns != "" {
 		for pattern := range strings.SplitSeq(strings.ReplaceAll(patterns, `\,`, "\x00"), ",") {
 			text.TimestampPatterns = append(text.TimestampPatterns, strings.ReplaceAll(pattern, "\x00", ","))

@@ -33,6 +33,7 @@ func TestInputPastALimitIsRefused(t *testing.T) {
 		{"22023", "38", "SELECT CAST(1 AS DECIMAL(39))"},
 		{"22023", "10485760", "SELECT CAST('' AS VARCHAR(10485761))"},
 		{"22023", "255", "CREATE TABLE named (a INT) PARTITIONED BY (d STRING); INSERT INTO named VALUES (1, repeat('/', 100))"},
+		{"22023", "1000 levels", "CREATE EXTERNAL TABLE deep (a INT) LOCATION '" + strings.Repeat("/a", 1001) + "'"},
 		{"54000", "the results of repeat exceed", "SELECT repeat('x', 2000000000)"},
 		{"54000", "the results of lpad exceed", "SELECT lpad('', 1000000, CAST(n AS STRING)) FROM generate_series(1, 2000) g(n)"},
 		{"54000", "the results of concat_ws exceed", "SELECT concat_ws(repeat('x', 1000000), split(space(5000), ' '))"},

@@ -54,8 +54,6 @@ func (r SystemRead) lacksGrant(table *metastore.Table, column metastore.Column) 
 	return auth.Held(r.User, columnObject(table, column))&auth.Select == 0
 }
 
-func textOrNull(text string) types.Value { return types.Value{Bytes: text, Null: text == ""} }
-
 func sizeValues(total metastore.Totals, known bool) []types.Value {
 	if !known {
 		return []types.Value{types.NullValue, types.NullValue, types.NullValue}
@@ -81,7 +79,7 @@ func tableRow(read SystemRead, table *metastore.Table) ([][]types.Value, error) 
 		latest, err = read.Catalog.LatestVersion(table)
 	}
 	return [][]types.Value{append([]types.Value{
-		{Bytes: kind}, {Bytes: table.Owner}, textOrNull(table.Comment), textOrNull(table.Location), {Int: table.Created * 1e6}, partitions,
+		{Bytes: kind}, {Bytes: table.Owner}, types.TextOrNull(table.Comment), types.TextOrNull(table.Location), {Int: table.Created * 1e6}, partitions,
 		{Int: latest.Time, Null: latest.Number == 0},
 	}, sizeValues(latest.Total, latest.Number > 0)...)}, err
 }
@@ -91,7 +89,7 @@ func columnRows(read SystemRead, table *metastore.Table) (rows [][]types.Value, 
 	for i, column := range table.AllColumns() {
 		rows = append(rows, []types.Value{
 			{Int: int64(i + 1)}, {Bytes: column.Name}, {Bytes: column.Type.String()}, types.BoolValue(column.NotNull), types.BoolValue(i >= len(table.Columns)),
-			types.BoolValue(readsAll || !read.lacksGrant(table, column)), textOrNull(column.Comment),
+			types.BoolValue(readsAll || !read.lacksGrant(table, column)), types.TextOrNull(column.Comment),
 		})
 	}
 	return rows, nil

@@ -55,7 +55,7 @@ func (t Tool) Run(ctx context.Context, call tool.Call) (tool.Outcome, error) {
 		return tool.Outcome{}, err
 	}
 	call.Stdout, call.Stderr = cmp.Or(call.Stdout, io.Discard), cmp.Or(call.Stderr, io.Discard)
-	r := &run{Tool: t, call: call, who: dfs.Principal{Name: call.User.Name, Superuser: call.User.Admin}, name: "pig " + cmp.Or(f.file, "-e")}
+	r := &run{Tool: t, call: call, who: dfs.As(call.User), name: "pig " + cmp.Or(f.file, "-e")}
 	if err := r.run(ctx, f); err != nil {
 		return r.outcome, tool.Exit{Status: exitFailed, Cause: err}
 	}

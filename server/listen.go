@@ -102,7 +102,7 @@ func (s *Server) checkLogin(request *http.Request, login, password string) (dfs.
 		time.Sleep(auth.FailedLoginDelay)
 		err = fmt.Errorf("%w: password authentication failed for user %q", webhdfs.ErrLogin, login)
 	}
-	return dfs.Principal{Name: who.Name, Superuser: who.Admin}, err
+	return dfs.As(who), err
 }
 
 func (s *Server) serveHTTP(ctx context.Context, routes http.HandlerFunc) error {

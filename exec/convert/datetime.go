@@ -118,12 +118,6 @@ func respellDate(text string) string {
 	return text
 }
 
-// ParseDate reads what ParseTimestamp does, and keeps the date.
-func ParseDate(text string) (int64, bool) {
-	wall, _, ok := ParseTimestamp(text)
-	return calendar.DateOf(wall), ok
-}
-
 // ParseTime reads HH:MM[:SS[.F]] as microseconds since midnight.
 func ParseTime(text string) (int64, bool) {
 	c := cursor{text: text}

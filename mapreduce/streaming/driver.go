@@ -45,7 +45,7 @@ type driver struct {
 
 // Run implements tool.Tool.
 func (t *Tool) Run(ctx context.Context, call tool.Call) (outcome tool.Outcome, err error) {
-	d := &driver{tool: t, call: call, who: dfs.Principal{Name: call.User.Name, Superuser: call.User.Admin}}
+	d := &driver{tool: t, call: call, who: dfs.As(call.User)}
 	if d.request, err = newRequest(call.Args, call.Properties); err == nil {
 		err = d.checkComplete()
 	}

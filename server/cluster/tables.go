@@ -23,12 +23,6 @@ const censusRest = 20
 
 type row = []types.Value
 
-func text[T ~string](value T) types.Value {
-	return types.Value{Bytes: string(value), Null: value == ""}
-}
-
-func number[T ~int | ~int64](value T) types.Value { return types.Value{Int: int64(value)} }
-
 type source struct {
 	fs   *dfs.FS
 	jobs *mrruntime.Master
@@ -90,7 +84,7 @@ func (s *source) masters() (rows []row, _ error) {
 		if master.Address == j.Leader() {
 			role = "leader"
 		}
-		rows = append(rows, row{text(master.ID), text(master.Address), text(role), types.BoolValue(master.ID == j.NodeID())})
+		rows = append(rows, row{types.TextOrNull(master.ID), types.TextOrNull(master.Address), types.TextOrNull(role), types.BoolValue(master.ID == j.NodeID())})
 	}
 	return rows, nil
 }
@@ -112,10 +106,10 @@ func (s *source) workers() (rows []row, _ error) {
 	for _, w := range census.Workers {
 		heard := types.NullValue
 		if !w.LastHeard.IsZero() {
-			heard = number(w.LastHeard.UnixMicro())
+			heard = types.IntValue(w.LastHeard.UnixMicro())
 		}
 		rows = append(rows, row{
-			text(w.ID), text(w.Address), text(w.Rack), text(stateOf(w)), heard, number(w.Slots), number(w.Memory), number(w.Blocks), number(w.Stored), number(w.Space.Free),
+			types.TextOrNull(w.ID), types.TextOrNull(w.Address), types.TextOrNull(w.Rack), types.TextOrNull(stateOf(w)), heard, types.IntValue(w.Slots), types.IntValue(w.Memory), types.IntValue(w.Blocks), types.IntValue(w.Stored), types.IntValue(w.Space.Free),
 		})
 	}
 	return rows, err
@@ -143,7 +137,7 @@ func (s *source) racks() (rows []row, _ error) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(racks)) {
 		r := racks[name]
-		rows = append(rows, row{text(name), number(r.workers), number(r.live), number(r.slots), number(r.blocks), number(r.stored), number(r.free)})
+		rows = append(rows, row{types.TextOrNull(name), types.IntValue(r.workers), types.IntValue(r.live), types.IntValue(r.slots), types.IntValue(r.blocks), types.IntValue(r.stored), types.IntValue(r.free)})
 	}
 	return rows, err
 }
@@ -153,8 +147,8 @@ func (s *source) capacity(_ context.Context, read engine.SystemRead) ([]row, err
 	workers, slots := s.jobs.Capacity()
 	stored, space := s.fs.Space()
 	return []row{{
-		number(workers), number(slots), number(stored), number(space.Free),
-		number(census.Blocks), number(census.UnderReplicated), number(census.WithDamage), number(census.Lost), types.BoolValue(dfs.InSafeMode(read.State)),
+		types.IntValue(workers), types.IntValue(slots), types.IntValue(stored), types.IntValue(space.Free),
+		types.IntValue(census.Blocks), types.IntValue(census.UnderReplicated), types.IntValue(census.WithDamage), types.IntValue(census.Lost), types.BoolValue(dfs.InSafeMode(read.State)),
 	}}, err
 }
 
@@ -168,8 +162,8 @@ func (s *source) queues(_ context.Context, read engine.SystemRead) (rows []row, 
 			continue
 		}
 		rows = append(rows, row{
-			text(q.Name), {Float: cmp.Or(q.Weight, 1)}, number(q.MinSlots), {Float: cmp.Or(q.MaxPercent, 100)}, {Int: int64(q.MaxRunningJobs), Null: q.MaxRunningJobs == 0},
-			text(users), number(q.RunningJobs), number(q.WaitingJobs), number(q.BusySlots),
+			types.TextOrNull(q.Name), {Float: cmp.Or(q.Weight, 1)}, types.IntValue(q.MinSlots), {Float: cmp.Or(q.MaxPercent, 100)}, {Int: int64(q.MaxRunningJobs), Null: q.MaxRunningJobs == 0},
+			types.TextOrNull(users), types.IntValue(q.RunningJobs), types.IntValue(q.WaitingJobs), types.IntValue(q.BusySlots),
 		})
 	}
 	return rows, nil

@@ -14,12 +14,6 @@ import (
 
 type row = []types.Value
 
-func text[T ~string](value T) types.Value {
-	return types.Value{Bytes: string(value), Null: value == ""}
-}
-
-func number[T ~int | ~int64](value T) types.Value { return types.Value{Int: int64(value)} }
-
 func instant(at history.Moment) types.Value { return types.Value{Int: int64(at), Null: at == 0} }
 
 func fraction(value float64) types.Value { return types.Value{Float: value} }
@@ -69,17 +63,17 @@ func Tables(cluster *mrruntime.Master) []engine.SystemTable {
 
 func addJob(rows []row, j *history.Job) []row {
 	return append(rows, row{
-		text(j.ID), text(j.Kind), text(j.User), text(j.Queue), text(j.Name), text(j.State), text(j.Error),
-		instant(j.Started), instant(j.Ended), elapsed(j.Started, j.Ended), number(j.Tasks), number(j.TasksDone),
+		types.TextOrNull(j.ID), types.TextOrNull(j.Kind), types.TextOrNull(j.User), types.TextOrNull(j.Queue), types.TextOrNull(j.Name), types.TextOrNull(j.State), types.TextOrNull(j.Error),
+		instant(j.Started), instant(j.Ended), elapsed(j.Started, j.Ended), types.IntValue(j.Tasks), types.IntValue(j.TasksDone),
 	})
 }
 
 func addStages(rows []row, j *history.Job) []row {
 	for i, s := range j.Detail.Stages {
 		rows = append(rows, row{
-			text(j.ID), number(i), text(s.Name), text(s.State), instant(s.Started), instant(s.Ended), elapsed(s.Started, s.Ended),
-			number(s.Tasks), number(s.TasksDone), number(s.Attempts), fraction(s.Progress),
-			number(s.Rows), number(s.Bytes), number(s.SpilledBytes), seconds(s.TaskMicros), {Float: s.Skew(), Null: s.Skew() == 0},
+			types.TextOrNull(j.ID), types.IntValue(i), types.TextOrNull(s.Name), types.TextOrNull(s.State), instant(s.Started), instant(s.Ended), elapsed(s.Started, s.Ended),
+			types.IntValue(s.Tasks), types.IntValue(s.TasksDone), types.IntValue(s.Attempts), fraction(s.Progress),
+			types.IntValue(s.Rows), types.IntValue(s.Bytes), types.IntValue(s.SpilledBytes), seconds(s.TaskMicros), {Float: s.Skew(), Null: s.Skew() == 0},
 		})
 	}
 	return rows
@@ -92,7 +86,7 @@ func addEdges(rows []row, j *history.Job) []row {
 			if edge.Broadcast {
 				kind = "broadcast"
 			}
-			rows = append(rows, row{text(j.ID), number(edge.From), number(i), text(kind), number(edge.Rows), number(edge.Bytes)})
+			rows = append(rows, row{types.TextOrNull(j.ID), types.IntValue(edge.From), types.IntValue(i), types.TextOrNull(kind), types.IntValue(edge.Rows), types.IntValue(edge.Bytes)})
 		}
 	}
 	return rows
@@ -101,8 +95,8 @@ func addEdges(rows []row, j *history.Job) []row {
 func addAttempts(rows []row, j *history.Job) []row {
 	for _, a := range j.Detail.Attempts {
 		rows = append(rows, row{
-			text(j.ID), number(a.Stage), number(a.Task), number(a.Number), text(a.Worker), text(a.State), instant(a.Started), instant(a.Ended),
-			elapsed(a.Started, a.Ended), fraction(a.Progress), number(a.Rows), number(a.Bytes), text(a.Status), text(a.Error),
+			types.TextOrNull(j.ID), types.IntValue(a.Stage), types.IntValue(a.Task), types.IntValue(a.Number), types.TextOrNull(a.Worker), types.TextOrNull(a.State), instant(a.Started), instant(a.Ended),
+			elapsed(a.Started, a.Ended), fraction(a.Progress), types.IntValue(a.Rows), types.IntValue(a.Bytes), types.TextOrNull(a.Status), types.TextOrNull(a.Error),
 		})
 	}
 	return rows
@@ -112,7 +106,7 @@ func addCounters(rows []row, j *history.Job) []row {
 	for i, s := range j.Detail.Stages {
 		for _, counter := range slices.Sorted(maps.Keys(s.Counters)) {
 			group, name := history.SplitCounterName(counter)
-			rows = append(rows, row{text(j.ID), number(i), text(group), text(name), number(s.Counters[counter])})
+			rows = append(rows, row{types.TextOrNull(j.ID), types.IntValue(i), types.TextOrNull(group), types.TextOrNull(name), types.IntValue(s.Counters[counter])})
 		}
 	}
 	return rows
@@ -121,7 +115,7 @@ func addCounters(rows []row, j *history.Job) []row {
 func addLogs(rows []row, j *history.Job) []row {
 	for _, a := range j.Detail.Attempts {
 		if a.Log != "" {
-			rows = append(rows, row{text(j.ID), number(a.Stage), number(a.Task), number(a.Number), text(a.Log)})
+			rows = append(rows, row{types.TextOrNull(j.ID), types.IntValue(a.Stage), types.IntValue(a.Task), types.IntValue(a.Number), types.TextOrNull(a.Log)})
 		}
 	}
 	return rows

@@ -69,7 +69,7 @@ func (p *parser) specialCall() ast.Expr {
 		return p.cast()
 	case name == "row":
 		return &ast.Row{At: call.At, Items: p.call(call.At, []string{p.take().text}).Args}
-	case name == "extract":
+	case name == ast.Extract:
 		arguments = p.extractArguments
 	case name == "trim":
 		arguments = p.trimArguments

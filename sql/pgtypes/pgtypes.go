@@ -96,12 +96,23 @@ func Of(t types.Type, hiveOutput bool) OID {
 
 // Modifier is PostgreSQL's typmod: a length, or a precision and a scale, or -1.
 func Modifier(t types.Type) int32 {
-	const header = 4
 	switch t.Kind {
 	case types.KindVarchar, types.KindChar:
-		return t.Length + header
+		return t.Length + modifierHeader
 	case types.KindDecimal:
-		return int32(t.Precision)<<16 + int32(t.Scale) + header
+		return int32(t.Precision)<<16 + int32(t.Scale) + modifierHeader
 	}
 	return -1
+}
+
+const modifierHeader = 4
+
+// NumericOf undoes Modifier for a numeric. One without a precision, or too wide for a DECIMAL, is kept as text.
+func NumericOf(modifier int32) types.Type {
+	modifier -= modifierHeader
+	precision, scale := int(modifier>>16), int(modifier&0xffff)
+	if precision < 1 || precision > types.MaxPrecision || scale > precision {
+		return types.String
+	}
+	return types.Decimal(precision, scale)
 }

@@ -24,6 +24,12 @@ type Value struct {
 // NullValue is NULL of any type.
 var NullValue = Value{Null: true}
 
+// TextOrNull makes a STRING, or NULL of "".
+func TextOrNull[T ~string](text T) Value { return Value{Bytes: string(text), Null: text == ""} }
+
+// IntValue makes an integer.
+func IntValue[T ~int | ~int64](n T) Value { return Value{Int: int64(n)} }
+
 // BoolValue makes a BOOLEAN.
 func BoolValue(b bool) Value {
 	if b {

@@ -82,15 +82,12 @@ func Write(out io.Writer, format string, result *pgconn.ResultReader, exportType
 
 // typeOf keeps as text what the wire gives no structure to, and intervals, which other programs spell differently.
 func typeOf(field pgconn.FieldDescription) types.Type {
-	const modifierHeader = 4
 	builtin, isArray, found := pgtypes.Find(pgtypes.OID(field.DataTypeOID))
-	switch t, modifier := builtin.Held, int(field.TypeModifier)-modifierHeader; {
-	case !found || t.IsInterval() || t.IsText() && !isArray:
-		return types.String
-	case t.Kind == types.KindDecimal && (isArray || modifier <= 0):
+	switch t := builtin.Held; {
+	case !found || t.IsInterval() || t.IsText() && !isArray || t.Kind == types.KindDecimal && isArray:
 		return types.String
 	case t.Kind == types.KindDecimal:
-		return types.Decimal(modifier>>16, modifier&0xffff)
+		return pgtypes.NumericOf(field.TypeModifier)
 	case isArray:
 		return types.Array(t)
 	default:

@@ -30,12 +30,6 @@ type Request struct {
 	Overwrite, Again bool
 }
 
-// Stager makes a local file readable by the server, and gives its location there.
-type Stager interface {
-	Stage(ctx context.Context, file File) (location string, err error)
-	Unstage(ctx context.Context, location string)
-}
-
 // Loader loads through a connection in the postgres dialect.
 type Loader struct {
 	Conn     client.Conn

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"strings"
 
 	"skep/internal/codec"
@@ -92,9 +93,7 @@ func Count(outcome *tool.Outcome, group, name string, amount int64) {
 // TakeProperties moves the leading -D options of a call's arguments into a copy of its properties.
 func TakeProperties(call tool.Call) tool.Call {
 	properties := map[string]string{}
-	for name, value := range call.Properties {
-		properties[name] = value
-	}
+	maps.Copy(properties, call.Properties)
 	for len(call.Args) > 0 && strings.HasPrefix(call.Args[0], "-D") {
 		setting := call.Args[0][len("-D"):]
 		if call.Args = call.Args[1:]; setting == "" && len(call.Args) > 0 {

@@ -18,7 +18,7 @@ import (
 const maxSmallFileBytes = 256 << 20
 
 func (r *run) who() dfs.Principal {
-	return dfs.Principal{Name: r.call.User.Name, Superuser: r.call.User.Admin}
+	return dfs.As(r.call.User)
 }
 
 func (r *run) store() *storage.Store { return storage.NewStore(r.FS.Client(), r.FS.Journal().Node()) }

@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
 
+	"skep/sql/pgtypes"
 	"skep/sql/sqlerr"
 	"skep/sql/types"
 	"skep/transfer/client"
@@ -67,9 +68,8 @@ var postgresTypes = map[uint32]types.Type{
 }
 
 func postgresType(field pgconn.FieldDescription) types.Type {
-	const modifierHeader = 4
-	if modifier := int(field.TypeModifier) - modifierHeader; field.DataTypeOID == pgtype.NumericOID {
-		return decimalOrText(modifier>>16, modifier&0xffff)
+	if field.DataTypeOID == pgtype.NumericOID {
+		return pgtypes.NumericOf(field.TypeModifier)
 	}
 	if t, known := postgresTypes[field.DataTypeOID]; known {
 		return t

@@ -9,11 +9,10 @@ import (
 	"strconv"
 	"strings"
 
+	textfile "skep/exec/format/text"
+
 	"skep/sql/sqlerr"
 )
-
-// maxRecordBytes bounds what one unclosed quote can swallow.
-const maxRecordBytes = 64 << 20
 
 const defaultNull = "null"
 
@@ -135,8 +134,8 @@ func (f textFormat) readRecords(in io.Reader, width int, visit func(*record) err
 		r.line, r.whole = lines+1, r.whole[:0]
 		for whole := false; !whole; {
 			piece, err := buffer.ReadSlice(f.Line)
-			if r.whole = append(r.whole, piece...); len(r.whole) > maxRecordBytes {
-				return fmt.Errorf("line %d: the record is longer than %d MiB", r.line, maxRecordBytes>>20)
+			if r.whole = append(r.whole, piece...); len(r.whole) > textfile.MaxRecordBytes {
+				return fmt.Errorf("line %d: the record is longer than %d MiB", r.line, textfile.MaxRecordBytes>>20)
 			}
 			if errors.Is(err, bufio.ErrBufferFull) {
 				continue

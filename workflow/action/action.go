@@ -137,11 +137,6 @@ func (r *Runner) Run(ctx context.Context, a *Action) error {
 	return k.run(r, ctx, a)
 }
 
-// FileUser is a user as the DFS knows them.
-func FileUser(who auth.Principal) dfs.Principal {
-	return dfs.Principal{Name: who.Name, Superuser: who.Admin}
-}
-
 func isKnown(texts ...string) bool { return !strings.Contains(strings.Join(texts, ""), "${") }
 
 // shipment is a <file> or an <archive>: a path of the DFS, and the name by which a program sees it.

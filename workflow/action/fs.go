@@ -49,7 +49,7 @@ func runFS(r *Runner, ctx context.Context, a *Action) error {
 
 func (r *Runner) editFiles(ctx context.Context, a *Action, commands []*app.Element, record func(*journal.Txn) error) error {
 	return r.SQL.Journal.Update(ctx, func(txn *journal.Txn) error {
-		editor := r.FS.Edit(txn, FileUser(a.User))
+		editor := r.FS.Edit(txn, dfs.As(a.User))
 		for _, command := range commands {
 			if err := editFile(editor, command); err != nil {
 				return fmt.Errorf("%s: %w", command.Name, err)

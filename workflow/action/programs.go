@@ -10,6 +10,7 @@ import (
 	"io"
 	"strings"
 
+	"skep/dfs"
 	"skep/exec/program"
 	"skep/internal/codec"
 	"skep/mrruntime"
@@ -130,7 +131,7 @@ func (r *Runner) launch(ctx context.Context, a *Action, files []shipment, l laun
 	}
 	defer snapshot.Release()
 	for i, shipped := range append(files, archives...) {
-		file, err := program.Find(r.FS, snapshot, FileUser(a.User), shipped.String(), i >= len(files))
+		file, err := program.Find(r.FS, snapshot, dfs.As(a.User), shipped.String(), i >= len(files))
 		if err != nil {
 			return err
 		}

@@ -68,7 +68,7 @@ func (s *Service) Apply(txn *journal.Txn, who auth.Principal, command Command) (
 	}
 	c := &commanding{change: change{txn, s.now()}, Command: command, by: who.Name, files: func(job *Job) (*dfs.Editor, error) {
 		w, err := worldOf(txn, job)
-		return s.Actions.FS.Edit(txn, action.FileUser(w.user)), err
+		return s.Actions.FS.Edit(txn, dfs.As(w.user)), err
 	}}
 	job.Log.Add(c.now, "%s asked to %s %s.", who.Name, command.Verb, command.ID)
 	err = c.apply(job)

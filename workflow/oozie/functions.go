@@ -28,7 +28,7 @@ func worldOf(state journal.Reader, job *Job) (world, error) {
 	return world{state, user}, err
 }
 
-func (w world) tree() dfs.Tree { return dfs.NewTree(w.state, action.FileUser(w.user)) }
+func (w world) tree() dfs.Tree { return dfs.NewTree(w.state, dfs.As(w.user)) }
 
 // find lists what a path or a pattern matches.
 func (w world) find(uri string) ([]dfs.Status, error) {

@@ -38,7 +38,7 @@ func (s *Service) Machines() []core.Machine {
 func (s *Service) now() time.Time { return s.Clock.Now().UTC() }
 
 func (s *Service) source(ctx context.Context, who auth.Principal) app.Source {
-	return app.Files(ctx, s.Actions.FS, action.FileUser(who))
+	return app.Files(ctx, s.Actions.FS, dfs.As(who))
 }
 
 // draft is a job that has been read, and has no ID yet.

@@ -83,7 +83,7 @@ func (in Input) hasData(state journal.Reader, d *Schedule, nominal time.Time) (w
 	if what = "file " + path; err != nil {
 		return what, false, err
 	}
-	matches, err := dfs.NewTree(state, dfs.Principal{Name: owner.Name, Superuser: owner.Admin}).Glob(path)
+	matches, err := dfs.NewTree(state, dfs.As(owner)).Glob(path)
 	if errors.Is(err, dfs.ErrNotFound) {
 		err = nil
 	}

@@ -21,3 +21,9 @@ func TestSchedulesPastALimitAreRefused(t *testing.T) {
 		r.Refuse("CREATE SCHEDULED QUERY q EVERY DAY "+clauses, words)
 	}
 }
+
+func TestAScheduleThatIsFarBehindOpensOnlySoManyRuns(t *testing.T) {
+	r := rig.Start(t, "2025-01-01 12:00:00")
+	r.Run("CREATE SCHEDULED QUERY q EVERY MINUTE STARTS '2024-12-01' WAIT FOR FILE '/never' AS SELECT 1")
+	r.Await("SELECT count(*), count(*) FILTER (WHERE waiting_for = 'file /never') FROM sys.schedule_runs", "1000|1000")
+}

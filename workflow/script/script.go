@@ -4,6 +4,7 @@ package script
 import (
 	"context"
 	"errors"
+	"maps"
 	"math/rand/v2"
 	"strings"
 	"sync"
@@ -50,9 +51,7 @@ func (r Runner) Open(user, name string, settings map[string]string) (*Session, e
 	s := &Session{clock: r.Clock}
 	// Connections count their IDs up from the bottom.
 	client := engine.Client{ID: 1<<30 + rand.N[uint32](1<<30), Principal: owner, Settings: map[string]string{"application_name": name}}
-	for key, value := range settings {
-		client.Settings[key] = value
-	}
+	maps.Copy(client.Settings, settings)
 	client.Notify = func(notice *sqlerr.Error) { s.note(notice.Message) }
 	s.Session, err = r.Engine.Connect(client)
 	return s, err

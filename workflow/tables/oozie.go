@@ -51,8 +51,8 @@ func (r *reader) coordinators() error {
 		newest, err := job.Action(r.State, job.Last.Number)
 		definition, definitionErr := job.Definition(r.State)
 		if err = cmp.Or(err, definitionErr); err == nil {
-			r.add(text(job.ID), text("coordinator"), text(job.Name), text(job.User), text(job.Status), text(job.Timing()), text(job.Zone), instant(job.Next),
-				instant(job.Last.Nominal), text(cmp.Or(newest, &oozie.Action{}).Status), types.NullValue, text(definition.Text), instant(job.Created))
+			r.add(types.TextOrNull(job.ID), types.TextOrNull("coordinator"), types.TextOrNull(job.Name), types.TextOrNull(job.User), types.TextOrNull(job.Status), types.TextOrNull(job.Timing()), types.TextOrNull(job.Zone), instant(job.Next),
+				instant(job.Last.Nominal), types.TextOrNull(cmp.Or(newest, &oozie.Action{}).Status), types.NullValue, types.TextOrNull(definition.Text), instant(job.Created))
 		}
 		return err
 	})
@@ -75,8 +75,8 @@ func (r *reader) coordinatorRuns() error {
 			trigger = "backfill"
 		}
 		late := a.SLA != nil && strings.Contains(strings.Join(a.SLA.Events, " "), "_MISS")
-		r.add(text(job.ID), instant(a.Nominal), date(a.Nominal, zone), text(a.Status), text(trigger), number(a.Runs+1), instant(a.Created),
-			instant(a.Started), instant(a.Ended), types.BoolValue(late), text(waitingFor(a)), text(a.Error), text(a.ID()), text(a.Workflow))
+		r.add(types.TextOrNull(job.ID), instant(a.Nominal), date(a.Nominal, zone), types.TextOrNull(a.Status), types.TextOrNull(trigger), types.IntValue(a.Runs+1), instant(a.Created),
+			instant(a.Started), instant(a.Ended), types.BoolValue(late), types.TextOrNull(waitingFor(a)), types.TextOrNull(a.Error), types.TextOrNull(a.ID()), types.TextOrNull(a.Workflow))
 	})
 }
 
@@ -87,15 +87,15 @@ func (r *reader) missingCoordinatorRuns() error {
 			reason = "waiting for " + waiting
 		}
 		if a.Status != oozie.Succeeded && a.Status != oozie.Running && a.Status != oozie.Submitted {
-			r.add(text(job.ID), instant(a.Nominal), date(a.Nominal, zone), text(a.Status), text(reason))
+			r.add(types.TextOrNull(job.ID), instant(a.Nominal), date(a.Nominal, zone), types.TextOrNull(a.Status), types.TextOrNull(reason))
 		}
 	})
 }
 
 func (r *reader) jobs() error {
 	return r.eachJob("job_id", oozie.Kinds, func(job *oozie.Job) error {
-		r.add(text(job.ID), text(job.Kind.Name()), text(job.Name), text(job.User), text(job.Status), text(job.Parent), text(job.Path), number(job.Run),
-			instant(job.Created), instant(job.Started), instant(job.Ended), text(job.Error))
+		r.add(types.TextOrNull(job.ID), types.TextOrNull(job.Kind.Name()), types.TextOrNull(job.Name), types.TextOrNull(job.User), types.TextOrNull(job.Status), types.TextOrNull(job.Parent), types.TextOrNull(job.Path), types.IntValue(job.Run),
+			instant(job.Created), instant(job.Started), instant(job.Ended), types.TextOrNull(job.Error))
 		return nil
 	})
 }
@@ -103,7 +103,7 @@ func (r *reader) jobs() error {
 func (r *reader) jobLogs() error {
 	return r.eachJob("job_id", oozie.Kinds, func(job *oozie.Job) error {
 		for i, line := range job.Log {
-			r.add(text(job.ID), number(i+1), instant(line.Time), text(line.Text))
+			r.add(types.TextOrNull(job.ID), types.IntValue(i+1), instant(line.Time), types.TextOrNull(line.Text))
 		}
 		return nil
 	})
@@ -115,8 +115,8 @@ func (r *reader) nodes() error {
 		for i := 0; err == nil && i < len(graph.Nodes); i++ {
 			definition := graph.Nodes[i]
 			node := cmp.Or(job.Node(definition.ID), &oozie.Node{})
-			r.add(text(job.ID), text(definition.ID), text(definition.Type()), text(node.Status), text(node.Transition), instant(node.Started), instant(node.Ended),
-				number(node.Retries), text(node.ExternalID()), text(node.ErrorCode), text(node.ErrorMessage))
+			r.add(types.TextOrNull(job.ID), types.TextOrNull(definition.ID), types.TextOrNull(definition.Type()), types.TextOrNull(node.Status), types.TextOrNull(node.Transition), instant(node.Started), instant(node.Ended),
+				types.IntValue(node.Retries), types.TextOrNull(node.ExternalID()), types.TextOrNull(node.ErrorCode), types.TextOrNull(node.ErrorMessage))
 		}
 		return err
 	})
@@ -130,7 +130,7 @@ func (r *reader) edges() error {
 			node := cmp.Or(job.Node(definition.ID), &oozie.Node{})
 			for _, edge := range definition.Edges {
 				taken := node.Transition == edge.To && (edge.Label == "error") == (node.Status == oozie.Error) || edge.Label == "path" && node.Status == oozie.OK
-				r.add(text(job.ID), text(definition.ID), text(edge.To), text(edge.Label), text(edge.Condition), types.BoolValue(taken))
+				r.add(types.TextOrNull(job.ID), types.TextOrNull(definition.ID), types.TextOrNull(edge.To), types.TextOrNull(edge.Label), types.TextOrNull(edge.Condition), types.BoolValue(taken))
 			}
 		}
 		return err
@@ -141,8 +141,8 @@ func (r *reader) slas() error {
 	return r.eachJob("job_id", oozie.Kinds, func(job *oozie.Job) error {
 		actions, err := job.Actions(r.State)
 		for _, a := range job.Agreements(actions) {
-			r.add(text(job.ID), text(a.Subject), instant(a.Nominal), instant(a.ShouldStart), instant(a.ShouldEnd), instant(a.Started), instant(a.Ended),
-				text(a.Status()), text(strings.Join(a.Events, ",")))
+			r.add(types.TextOrNull(job.ID), types.TextOrNull(a.Subject), instant(a.Nominal), instant(a.ShouldStart), instant(a.ShouldEnd), instant(a.Started), instant(a.Ended),
+				types.TextOrNull(a.Status()), types.TextOrNull(strings.Join(a.Events, ",")))
 		}
 		return err
 	})

@@ -53,23 +53,23 @@ func (r *reader) queries() error {
 		for _, input := range d.Inputs {
 			inputs = append(inputs, input.String())
 		}
-		r.add(text(d.Name), text("query"), text(d.Name), text(d.Owner), text(state), text(d.Timing.Text), text(d.Zone().String()), instant(next),
-			instant(newest.Nominal), text(newest.State), text(strings.Join(inputs, ", ")), text(strings.TrimSpace(d.Body)), instant(d.Created))
+		r.add(types.TextOrNull(d.Name), types.TextOrNull("query"), types.TextOrNull(d.Name), types.TextOrNull(d.Owner), types.TextOrNull(state), types.TextOrNull(d.Timing.Text), types.TextOrNull(d.Zone().String()), instant(next),
+			instant(newest.Nominal), types.TextOrNull(newest.State), types.TextOrNull(strings.Join(inputs, ", ")), types.TextOrNull(strings.TrimSpace(d.Body)), instant(d.Created))
 		return err
 	})
 }
 
 func (r *reader) queryRuns() error {
 	return r.eachQueryRun(func(d *query.Schedule, run *query.Run) {
-		r.add(text(d.Name), instant(run.Nominal), date(run.Nominal, d.Zone()), text(run.State), text(run.Trigger), number(run.Attempts), instant(run.Created),
-			instant(run.Started), instant(run.Ended), types.BoolValue(run.Late), text(run.WaitingFor), text(run.Error), types.NullValue, types.NullValue)
+		r.add(types.TextOrNull(d.Name), instant(run.Nominal), date(run.Nominal, d.Zone()), types.TextOrNull(run.State), types.TextOrNull(run.Trigger), types.IntValue(run.Attempts), instant(run.Created),
+			instant(run.Started), instant(run.Ended), types.BoolValue(run.Late), types.TextOrNull(run.WaitingFor), types.TextOrNull(run.Error), types.NullValue, types.NullValue)
 	})
 }
 
 func (r *reader) queryLogs() error {
 	return r.eachQueryRun(func(d *query.Schedule, run *query.Run) {
 		for i, line := range run.Log {
-			r.add(text(d.Name), instant(run.Nominal), number(i+1), instant(line.Time), text(line.Text))
+			r.add(types.TextOrNull(d.Name), instant(run.Nominal), types.IntValue(i+1), instant(line.Time), types.TextOrNull(line.Text))
 		}
 	})
 }
@@ -82,7 +82,7 @@ func (r *reader) missingQueryRuns() error {
 			if run.WaitingFor != "" {
 				reason = "waiting for " + run.WaitingFor
 			}
-			r.add(text(d.Name), instant(run.Nominal), date(run.Nominal, d.Zone()), text(run.State), text(reason))
+			r.add(types.TextOrNull(d.Name), instant(run.Nominal), date(run.Nominal, d.Zone()), types.TextOrNull(run.State), types.TextOrNull(reason))
 		}
 		return err
 	})
@@ -90,7 +90,7 @@ func (r *reader) missingQueryRuns() error {
 
 func (r *reader) addLineage(kind, name, access string, tables []engine.TableName) {
 	for _, table := range tables {
-		r.add(text(kind), text(name), text(access), text(table.Schema), text(table.Name))
+		r.add(types.TextOrNull(kind), types.TextOrNull(name), types.TextOrNull(access), types.TextOrNull(table.Schema), types.TextOrNull(table.Name))
 	}
 }
 

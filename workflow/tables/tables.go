@@ -83,19 +83,12 @@ func (r *reader) alerts() error {
 	alerts, err := alert.List(r.State)
 	for _, a := range alerts {
 		if r.sees(a.Owner) {
-			r.add(text(a.ID), instant(a.Raised), text(a.Kind), text(a.Source), instant(a.Nominal), text(a.Summary), text(a.Channel), text(a.Shown()),
-				text(a.State), number(a.Attempts), text(a.Error))
+			r.add(types.TextOrNull(a.ID), instant(a.Raised), types.TextOrNull(a.Kind), types.TextOrNull(a.Source), instant(a.Nominal), types.TextOrNull(a.Summary), types.TextOrNull(a.Channel), types.TextOrNull(a.Shown()),
+				types.TextOrNull(a.State), types.IntValue(a.Attempts), types.TextOrNull(a.Error))
 		}
 	}
 	return err
 }
-
-// text is NULL if it is empty.
-func text[T ~string](value T) types.Value {
-	return types.Value{Bytes: string(value), Null: value == ""}
-}
-
-func number(n int) types.Value { return types.Value{Int: int64(n)} }
 
 func instant(t time.Time) types.Value {
 	if t.IsZero() {

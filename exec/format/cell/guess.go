@@ -161,9 +161,6 @@ func (g *Guess) observeTime(text string) {
 	}
 }
 
-// Empty reports that every value was missing.
-func (g *Guess) Empty() bool { return g.values == 0 }
-
 // Type is the narrowest type that loses nothing of the values, with room for larger ones.
 func (g *Guess) Type(decimalComma bool) types.Type {
 	way := usualWay

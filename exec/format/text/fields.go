@@ -11,14 +11,14 @@ import (
 	"skep/sql/types"
 )
 
-// defaultSeparators are Hive's, by depth.
-const defaultSeparators = "\x01\x02\x03\x04\x05\x06\x07\x08\x0b\x0e\x0f\x10\x11\x12\x13\x14\x15\x16\x17\x18\x19\x1a\x1c\x1d\x1e\x1f"
+// DefaultSeparators are Hive's, by depth.
+const DefaultSeparators = "\x01\x02\x03\x04\x05\x06\x07\x08\x0b\x0e\x0f\x10\x11\x12\x13\x14\x15\x16\x17\x18\x19\x1a\x1c\x1d\x1e\x1f"
 
 func separator(format *files.TextFormat, depth int) byte {
 	if depth < len(format.Separators) {
 		return format.Separators[depth]
 	}
-	return defaultSeparators[min(depth, len(defaultSeparators)-1)]
+	return DefaultSeparators[min(depth, len(DefaultSeparators)-1)]
 }
 
 // cut splits at the first separator that is not escaped. Rest is nil if there is none.
