@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"skep/dfs/shell"
 	"skep/dfs/webhdfs"
 	"skep/internal/datadir"
 	"skep/server"
@@ -25,7 +26,9 @@ func (t *target) fileClient(ctx context.Context) (*webhdfs.Client, error) {
 		return t.folderClient(ctx, cmp.Or(t.data, defaultData))
 	}
 	location, err := serverURL(address)
-	client := &webhdfs.Client{Server: location}
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.MaxIdleConnsPerHost = shell.MaxAtOnce
+	client := &webhdfs.Client{Server: location, HTTP: &http.Client{Transport: transport}}
 	if err == nil {
 		client.User, client.Password, err = loginFor(address)
 	}
@@ -54,7 +57,7 @@ func (t *target) folderClient(ctx context.Context, data string) (*webhdfs.Client
 
 func clientOf(address server.Address) *webhdfs.Client {
 	client := &webhdfs.Client{Server: &url.URL{Scheme: "http", Host: address.HTTP}, User: address.Login, Password: address.Password}
-	transport := &http.Transport{}
+	transport := &http.Transport{MaxIdleConnsPerHost: shell.MaxAtOnce}
 	if address.Certificate != nil {
 		// The folder says which certificate to expect, whatever names it holds.
 		client.Server.Scheme = "https"

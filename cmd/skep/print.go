@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -60,7 +61,7 @@ func appendValue(line []byte, oid pgtypes.OID, value []byte) []byte {
 	case value == nil:
 		return append(line, "NULL"...)
 	case oid == pgtypes.Bool:
-		return fmt.Append(line, string(value) == "t")
+		return strconv.AppendBool(line, string(value) == "t")
 	case oid == pgtypes.Bytea:
 		if decoded, err := hex.AppendDecode(line, bytes.TrimPrefix(value, []byte(`\x`))); err == nil {
 			return decoded

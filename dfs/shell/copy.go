@@ -35,6 +35,9 @@ func (in *invocation) destination(operand string, home disk) (item, error) {
 
 // eachPair runs an action on every source and its target: the destination, or a path inside it if that is a folder.
 func (in *invocation) eachPair(from, to disk, action func(source, target item) error) error {
+	if err := in.readAtOnce(); err != nil {
+		return err
+	}
 	operands, last := in.splitOperands()
 	destination, err := in.destination(last, to)
 	if err != nil {
@@ -53,8 +56,15 @@ func (in *invocation) eachPair(from, to disk, action func(source, target item) e
 			return cmp.Or(err, destination.failMissingParent())
 		}
 	}
+	names := map[string]bool{}
 	for _, source := range sources {
-		in.report(pair(source, destination, action))
+		// A folder may hold another source or its target.
+		if in.awaitNamesake(names, source); source.IsDir() {
+			in.awaitAll()
+		}
+		if in.report(pair(source, destination, action)); source.IsDir() {
+			in.awaitAll()
+		}
 		if err := in.ctx.Err(); err != nil {
 			return err
 		}
@@ -81,16 +91,29 @@ func pair(source, target item, action func(source, target item) error) (err erro
 	return action(source, target)
 }
 
-func (in *invocation) copy(source, target item) (err error) {
+// copy leaves files to be copied in the background.
+func (in *invocation) copy(source, target item) error {
+	preserve := func(err error) error {
+		if err != nil || !in.has("p") {
+			return err
+		}
+		return target.disk.preserve(target.path, source.FileStatus)
+	}
 	if source.IsDir() {
-		err = in.copyFolder(source, target)
-	} else if err = in.checkOverwrite(target); err == nil {
-		err = source.read(0, func(data io.Reader) error { return target.disk.create(target.path, data, in.has("f")) })
+		err := in.copyFolder(source, target)
+		if in.has("p") {
+			in.awaitAll()
+		}
+		return preserve(err)
 	}
-	if err == nil && in.has("p") {
-		err = target.disk.preserve(target.path, source.FileStatus)
+	if err := in.checkOverwrite(target); err != nil {
+		return err
 	}
-	return err
+	in.start(func() func() error {
+		err := preserve(source.read(0, func(data io.Reader) error { return target.disk.create(target.path, data, in.has("f")) }))
+		return func() error { return err }
+	})
+	return nil
 }
 
 func (in *invocation) checkOverwrite(target item) error {
@@ -111,13 +134,28 @@ func (in *invocation) copyFolder(source, target item) error {
 	if err == nil {
 		err = target.disk.mkdirs(target.path)
 	}
+	names := map[string]bool{}
 	for i := 0; i < len(children) && err == nil; i++ {
-		var below item
-		if below, err = target.child(children[i].PathSuffix).look(); err == nil {
+		below := target.child(children[i].PathSuffix)
+		in.awaitNamesake(names, below)
+		// A new folder of the DFS is empty, and the server refuses a name that is taken meanwhile.
+		if err = in.ctx.Err(); err == nil && (target.exists || target.isLocal()) {
+			below, err = below.look()
+		}
+		if err == nil {
 			in.report(in.copy(children[i], below))
 		}
 	}
 	return err
+}
+
+// awaitNamesake waits for earlier copies if one had the same name. Some disks ignore the case of letters.
+func (in *invocation) awaitNamesake(names map[string]bool, it item) {
+	name := strings.ToLower(path.Base(it.path))
+	if names[name] {
+		in.awaitAll()
+	}
+	names[name] = true
 }
 
 func (it item) read(offset int64, use func(io.Reader) error) error {
@@ -152,7 +190,8 @@ func moveFromLocal(in *invocation) error {
 			return source.fail("Is not a local file")
 		}
 		// Nothing more is deleted once anything has failed, since a folder may be only partly copied.
-		if err := in.copy(source, target); err != nil || in.exit != 0 {
+		err := in.copy(source, target)
+		if in.awaitAll(); err != nil || in.exit != 0 {
 			return err
 		}
 		return os.RemoveAll(source.path)

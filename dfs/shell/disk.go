@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -108,15 +109,28 @@ func (localDisk) stat(path string) (webhdfs.FileStatus, error) {
 		status.Type = webhdfs.TypeDirectory
 	}
 	if system, ok := info.Sys().(*syscall.Stat_t); ok {
-		status.Owner, status.Group = strconv.Itoa(int(system.Uid)), strconv.Itoa(int(system.Gid))
-		if owner, err := user.LookupId(status.Owner); err == nil {
-			status.Owner = owner.Username
-		}
-		if group, err := user.LookupGroupId(status.Group); err == nil {
-			status.Group = group.Name
-		}
+		status.Owner, status.Group = namesOf(system.Uid, system.Gid)
 	}
 	return status, nil
+}
+
+// knownNames has the names of each pair of ids, since a look-up reads the system's whole list.
+var knownNames sync.Map
+
+func namesOf(userID, groupID uint32) (owner, group string) {
+	ids := [2]uint32{userID, groupID}
+	if known, ok := knownNames.Load(ids); ok {
+		return known.([2]string)[0], known.([2]string)[1]
+	}
+	owner, group = strconv.Itoa(int(userID)), strconv.Itoa(int(groupID))
+	if found, err := user.LookupId(owner); err == nil {
+		owner = found.Username
+	}
+	if found, err := user.LookupGroupId(group); err == nil {
+		group = found.Name
+	}
+	knownNames.Store(ids, [2]string{owner, group})
+	return owner, group
 }
 
 func (d localDisk) statAll(folder string, names []string) (statuses []webhdfs.FileStatus, err error) {

@@ -26,7 +26,22 @@ func (in *invocation) print(data io.Reader) error {
 }
 
 func cat(in *invocation) error {
-	return in.eachFile(in.operands, func(file item) error { return file.read(0, in.print) })
+	return in.eachFile(in.operands, func(file item) error {
+		// A large file that is opened early might wait longer than the server allows.
+		const smallBytes = 32 << 10
+		if file.Length > smallBytes || file.isLocal() {
+			in.awaitAll()
+			return file.read(0, in.print)
+		}
+		in.start(func() func() error {
+			data, err := file.disk.open(file.path, 0)
+			if err != nil {
+				return func() error { return err }
+			}
+			return func() error { return errors.Join(in.print(data), data.Close()) }
+		})
+		return nil
+	})
 }
 
 func head(in *invocation) error {

@@ -91,6 +91,9 @@ type invocation struct {
 	settings map[string]string
 	remote   remoteDisk
 	exit     int
+	// started is the work in the background, oldest first; atOnce bounds it.
+	started []*background
+	atOnce  int
 }
 
 // usageError is a mistake in the command line, as opposed to a failure on a path.
@@ -100,7 +103,7 @@ func (e usageError) Error() string { return string(e) }
 
 // Run runs one command, and returns its exit code.
 func (s Shell) Run(ctx context.Context, args []string) int {
-	in := &invocation{Shell: s, ctx: ctx, flags: map[string]string{}, settings: map[string]string{}}
+	in := &invocation{Shell: s, ctx: ctx, flags: map[string]string{}, settings: map[string]string{}, atOnce: defaultAtOnce}
 	in.remote = remoteDisk{in}
 	if args = in.takeSettings(args); len(args) == 0 {
 		printUsage(s.Stderr, "")
@@ -112,6 +115,7 @@ func (s Shell) Run(ctx context.Context, args []string) int {
 		return 0
 	}
 	err := in.run(args[0], args[1:])
+	in.awaitAll()
 	if usage, ok := errors.AsType[usageError](err); ok {
 		fmt.Fprintf(s.Stderr, "%s: %s\n", args[0], usage)
 		printUsage(s.Stderr, in.name)
@@ -200,6 +204,13 @@ func (in *invocation) has(flag string) bool {
 
 // report prints a failure on one path. The command carries on with the others.
 func (in *invocation) report(err error) {
+	if err != nil {
+		in.awaitAll()
+		in.printFailure(err)
+	}
+}
+
+func (in *invocation) printFailure(err error) {
 	if err != nil {
 		fmt.Fprintf(in.Stderr, "%s: %v\n", in.name, err)
 		in.exit = exitFailed

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"sync"
 )
 
 // Client talks to a Skep master's HTTP port.
@@ -29,7 +30,7 @@ func (c *Client) Send(ctx context.Context, method, path string, query url.Values
 	target := url.URL{Scheme: c.Server.Scheme, Host: c.Server.Host, Path: path, RawQuery: query.Encode()}
 	if body != nil {
 		// The transport would close a body that it could.
-		body = struct{ io.Reader }{body}
+		body = upload{body}
 	}
 	request, err := http.NewRequestWithContext(ctx, method, target.String(), body)
 	if err != nil {
@@ -108,4 +109,21 @@ func (d *download) Read(buffer []byte) (int, error) {
 		err = d.explain(d.offset)
 	}
 	return n, err
+}
+
+func (d *download) WriteTo(to io.Writer) (int64, error) { return copyInPieces(to, d) }
+
+type upload struct{ io.Reader }
+
+func (u upload) WriteTo(to io.Writer) (int64, error) { return copyInPieces(to, u) }
+
+const pieceBytes = 512 << 10
+
+var pieces = sync.Pool{New: func() any { return new([pieceBytes]byte) }}
+
+// copyInPieces is io.Copy with far fewer calls to the system.
+func copyInPieces(to io.Writer, from io.Reader) (int64, error) {
+	piece := pieces.Get().(*[pieceBytes]byte)
+	defer pieces.Put(piece)
+	return io.CopyBuffer(struct{ io.Writer }{to}, struct{ io.Reader }{from}, piece[:])
 }

@@ -4,9 +4,8 @@ import (
 	"container/list"
 	"sync"
 
-	"skep/internal/memory"
-
 	"skep/exec/vector"
+	"skep/internal/memory"
 )
 
 // Key names a decoded chunk.

@@ -25,7 +25,8 @@ type Chunk struct {
 	// Entries, if set, has the values that Codes32 index. Only a chunk that is neither cached nor filtered has this form.
 	Entries *vector.Vector
 
-	// Flat holds all the rows of a chunk that is not packed. It has no dictionary, and its strings lie in row order.
+	// Flat holds all the rows of a chunk that is not packed. It has no dictionary, and its strings lie in row order;
+	// but those inside a nested value may have a dictionary, and are then flattened.
 	Flat *vector.Vector
 
 	// Notice, if it is set, tells whoever reads the chunk of values that were read as NULL.

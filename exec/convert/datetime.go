@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"encoding/binary"
 	"strings"
 	"time"
 
@@ -78,9 +79,36 @@ func (c *cursor) date() int64 {
 	return days
 }
 
+// digitPairs reads eight bytes laid out as a form, in which 0 stands for a digit. In the result, the byte at the place
+// of each digit has the number of two digits that begins there.
+func digitPairs(text string, form, digitsAt uint64) (pairs uint64, ok bool) {
+	const topHalves, sixes = 0xf0f0f0f0f0f0f0f0, 0x0606060606060606
+	digits := binary.LittleEndian.Uint64([]byte(text[:8])) ^ form
+	return 10*digits + digits>>8, digits&^digitsAt|(digits|(digits+sixes))&topHalves == 0
+}
+
+// parseUsualTime reads a valid YYYY-MM-DD or YYYY-MM-DD HH:MM:SS.
+func parseUsualTime(text string) (wall int64, ok bool) {
+	const dashes, colons, threePairs = 0x30302d30302d3030, 0x30303a30303a3030, 0xffff00ffff00ffff
+	if len(text) != len(time.DateOnly) && len(text) != len(time.DateTime) || !isDigit(text[0]) || !isDigit(text[1]) {
+		return 0, false
+	}
+	date, ok := digitPairs(text[2:], dashes, threePairs)
+	days, valid := calendar.CheckedDate(1000*int(text[0]-'0')+100*int(text[1]-'0')+int(byte(date)), int(byte(date>>24)), int(byte(date>>48)))
+	if !ok || !valid || len(text) == len(time.DateOnly) {
+		return days * calendar.Day, ok && valid
+	}
+	clock, ok := digitPairs(text[11:], colons, threePairs)
+	hour, minute, second := int64(byte(clock)), int64(byte(clock>>24)), int64(byte(clock>>48))
+	return days*calendar.Day + (3600*hour+60*minute+second)*calendar.Second, ok && text[10] == ' ' && hour < 24 && minute < 60 && second < 60
+}
+
 // ParseTimestamp reads a date, then perhaps a time after a space or a T, then perhaps a time zone. It returns the time
 // as written, and the zone or nil.
 func ParseTimestamp(text string) (wall int64, zone *time.Location, ok bool) {
+	if wall, ok = parseUsualTime(text); ok {
+		return wall, nil, true
+	}
 	c := cursor{text: text}
 	wall = c.date() * calendar.Day
 	if (c.accept(' ') || c.accept('T')) && c.atDigit() {

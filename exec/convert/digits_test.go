@@ -84,3 +84,16 @@ func TestBatchCastsAgreeWithRowCasts(t *testing.T) {
 		}
 	}
 }
+
+func TestUsualTimesAgreeWithTheStandardLibrary(t *testing.T) {
+	source := sample.New(5)
+	for try := range 60000 {
+		layout := []string{time.DateOnly, time.DateTime}[try%2]
+		text := []byte(time.UnixMicro(source.Value(types.Timestamp).Int).UTC().Format(layout))
+		text[source.IntN(len(text))] = []byte{byte(source.IntN(256)), byte('*' + source.IntN(22))}[source.IntN(2)]
+		want, err := time.Parse(layout, string(text))
+		if got, ok := parseUsualTime(string(text)); ok != (err == nil && want.Format(layout) == string(text)) || ok && got != want.UnixMicro() {
+			t.Fatalf("%q: got %d, %v", text, got, ok)
+		}
+	}
+}

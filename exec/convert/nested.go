@@ -37,9 +37,14 @@ func (s Style) jsonOfPresent(t types.Type) Formatter {
 		}
 	case t.IsDatetime() && !s.Hive:
 		plain := s.Formatter(t)
-		return jsonQuoted(func(dst []byte, v *vector.Vector, i int) []byte {
-			return append(dst, bytes.Replace(plain(nil, v, i), []byte{' '}, []byte{'T'}, 1)...)
-		})
+		return func(dst []byte, v *vector.Vector, i int) []byte {
+			start := len(dst)
+			dst = plain(append(dst, '"'), v, i)
+			if at := bytes.IndexByte(dst[start:], ' '); at >= 0 {
+				dst[start+at] = 'T'
+			}
+			return append(dst, '"')
+		}
 	case t.Scale > 0 && s.Hive:
 		padded := s.Formatter(t)
 		return func(dst []byte, v *vector.Vector, i int) []byte {
@@ -100,25 +105,43 @@ func listFormatter(opening, closing byte, entry Formatter) Formatter {
 
 func jsonQuoted(format Formatter) Formatter {
 	return func(dst []byte, v *vector.Vector, i int) []byte {
-		var buffer [64]byte
-		return AppendJSONString(dst, View(format(buffer[:0], v, i)))
+		start := len(dst)
+		dst = format(append(dst, '"'), v, i)
+		if text := View(dst[start+1:]); PlainJSONEnd(text, 0) < len(text) {
+			return AppendJSONString(dst[:start], strings.Clone(text))
+		}
+		return append(dst, '"')
 	}
+}
+
+var plainInJSON = func() (plain [256]bool) {
+	for c := range plain {
+		plain[c] = c >= ' ' && c != '"' && c != '\\'
+	}
+	return plain
+}()
+
+// PlainJSONEnd finds the first byte from a position that a string of JSON cannot hold as it is.
+func PlainJSONEnd(text string, at int) int {
+	for uint(at) < uint(len(text)) && plainInJSON[text[at]] {
+		at++
+	}
+	return at
 }
 
 // AppendJSONString quotes text.
 func AppendJSONString(dst []byte, text string) []byte {
-	dst = append(dst, '"')
-	for i := range len(text) {
-		c := text[i]
-		if c >= ' ' && c != '"' && c != '\\' {
-			dst = append(dst, c)
-		} else if short := strings.IndexByte("\"\\\b\f\n\r\t", c); short >= 0 {
+	for dst = append(dst, '"'); ; text = text[1:] {
+		end := PlainJSONEnd(text, 0)
+		if dst, text = append(dst, text[:end]...), text[end:]; text == "" {
+			return append(dst, '"')
+		}
+		if short := strings.IndexByte("\"\\\b\f\n\r\t", text[0]); short >= 0 {
 			dst = append(dst, '\\', `"\bfnrt`[short])
 		} else {
-			dst = fmt.Appendf(dst, `\u%04x`, c)
+			dst = fmt.Appendf(dst, `\u%04x`, text[0])
 		}
 	}
-	return append(dst, '"')
 }
 
 const arraySpaces = " \t\n\r\v\f"

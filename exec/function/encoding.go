@@ -24,7 +24,14 @@ var encodings = []declaration{
 	{
 		Manual:  Manual{"hex(bytes)", "Text or a binary in hexadecimal.", "hex('Hi')", "4869"},
 		variant: "bytes", typing: takes(textOrBinary).gives(types.String),
-		body: func(r *row) { r.setText(strings.ToUpper(hex.EncodeToString(r.bytes(0)))) },
+		body: func(r *row) {
+			const digits = "0123456789ABCDEF"
+			buffer := r.buffer()
+			for _, c := range r.bytes(0) {
+				buffer = append(buffer, digits[c>>4], digits[c&15])
+			}
+			r.setAppended(buffer)
+		},
 	},
 	{
 		Manual: Manual{"to_hex(n)", "An integer in small hexadecimal digits.", "to_hex(-1)", "ffffffff"},

@@ -4,6 +4,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"skep/exec/convert"
 )
 
 // jsonStep selects an object's member by name, or an array's element.
@@ -33,7 +35,7 @@ func scanJSON(text string, path []jsonStep) (found string, sure bool) {
 		opens := false
 		switch {
 		case c == '"':
-			if at = plainEnd(text, at+1); peek(text, at) != '"' {
+			if at = convert.PlainJSONEnd(text, at+1); peek(text, at) != '"' {
 				at = escapedEnd(text, at)
 			}
 			at++
@@ -87,7 +89,7 @@ func scanJSON(text string, path []jsonStep) (found string, sure bool) {
 		if at, c = skipSpace(text, at); c != '"' {
 			return "", false
 		}
-		end := plainEnd(text, at+1)
+		end := convert.PlainJSONEnd(text, at+1)
 		if peek(text, end) != '"' {
 			if end = escapedEnd(text, end); onPath {
 				return "", false
@@ -114,7 +116,7 @@ func scannedValue(raw string) gjson.Result {
 	switch {
 	case raw == "":
 		return gjson.Result{}
-	case raw[0] == '"' && plainEnd(raw, 1) == len(raw)-1:
+	case raw[0] == '"' && convert.PlainJSONEnd(raw, 1) == len(raw)-1:
 		return gjson.Result{Type: gjson.String, Raw: raw, Str: raw[1 : len(raw)-1]}
 	case raw[0]-'0' <= 9:
 		return gjson.Result{Type: gjson.Number, Raw: raw}
@@ -143,23 +145,9 @@ func skipSpace(text string, at int) (next int, c byte) {
 	return at, 0
 }
 
-var plainInJSON = func() (plain [256]bool) {
-	for c := range plain {
-		plain[c] = c >= ' ' && c != '"' && c != '\\'
-	}
-	return plain
-}()
-
-func plainEnd(text string, at int) int {
-	for uint(at) < uint(len(text)) && plainInJSON[text[at]] {
-		at++
-	}
-	return at
-}
-
 // escapedEnd finds a string's closing quote, from its first character that is not plain.
 func escapedEnd(text string, at int) int {
-	for ; peek(text, at) == '\\'; at = plainEnd(text, at+2) {
+	for ; peek(text, at) == '\\'; at = convert.PlainJSONEnd(text, at+2) {
 		if c := peek(text, at+1); c == 'u' && at+6 <= len(text) && strings.Trim(text[at+2:at+6], "0123456789abcdefABCDEF") == "" {
 			at += 4
 		} else if strings.IndexByte(`"\/bfnrt`, c) < 0 {

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"sync"
 
 	"skep/internal/codec"
 	"skep/internal/journal"
@@ -84,11 +85,12 @@ type Change struct {
 }
 
 // A name is also a home folder and the part of HTTP's Basic login before the colon.
-var roleName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.@-]{0,62}$`)
+// roleName is compiled when needed, since that takes milliseconds, which every command would pay.
+var roleName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN_][\pL\pN_.@-]{0,62}$`) })
 
 // CreateRole adds a role that cannot log in unless the change says so.
 func CreateRole(txn *journal.Txn, name string, change Change) error {
-	if !roleName.MatchString(name) || name == Public || name == "hive" {
+	if !roleName().MatchString(name) || name == Public || name == "hive" {
 		return sqlerr.New(sqlerr.InvalidName, "%q cannot be the name of a user or role", name).
 			WithHint("Use up to 63 letters, digits, dots, dashes, underscores and @. The names public and hive are kept.")
 	}

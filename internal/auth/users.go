@@ -64,6 +64,7 @@ type Users struct {
 	journal *journal.Journal
 	// decoySecret gives names that do not exist a steady salt, so that a login does not tell them from real ones.
 	decoySecret string
+	recent      recentLogins
 
 	mu     sync.Mutex
 	tokens map[string]user
@@ -121,9 +122,12 @@ func (u *Users) Check(ctx context.Context, login, password string) (who Principa
 	if !found {
 		record = u.decoy(login)
 	}
-	offered, err := saltedUser(Principal{}, password, scram.KeyFactors{Salt: record.Salt, Iters: record.Iterations})
-	if err != nil || subtle.ConstantTimeCompare(offered.StoredKey, record.StoredKey) != 1 || !found {
-		return Principal{}, false, err
+	if !u.recent.has(record, password) || !found {
+		offered, err := saltedUser(Principal{}, password, scram.KeyFactors{Salt: record.Salt, Iters: record.Iterations})
+		if err != nil || subtle.ConstantTimeCompare(offered.StoredKey, record.StoredKey) != 1 || !found {
+			return Principal{}, false, err
+		}
+		u.recent.add(record, password)
 	}
 	return Principal{Name: record.Name, Admin: record.Admin}, true, nil
 }

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -59,22 +60,27 @@ func Write(out io.Writer, format string, result *pgconn.ResultReader, exportType
 	}
 	for ; err == nil && result.NextRow(); rows++ {
 		for c, value := range result.Values() {
-			if column, i := batch.Columns[c], batch.Columns[c].Extend(1); value == nil {
-				column.SetNull(i)
-			} else if !parsers[c](column, i, convert.View(value)) {
+			if batch.Len == 0 {
+				batch.Columns[c].Reset(vector.BatchSize)
+			}
+			if column := batch.Columns[c]; value == nil {
+				column.SetNull(batch.Len)
+			} else if !parsers[c](column, batch.Len, convert.View(value)) {
 				return rows, fmt.Errorf("column %s: %w", columns[c].Name, convert.TextError(string(value), columns[c].Type))
 			}
 		}
 		if batch.Len++; batch.Len == vector.BatchSize {
 			err = w.Write(batch)
-			batch.Reset(0)
+			batch.Len = 0
 		}
 	}
 	// A result that has failed gets no footer, so that a part of it cannot be taken for the whole.
 	if _, failure := result.Close(); err != nil || failure != nil {
 		return rows, err
 	}
-	if err = w.Write(batch); err == nil {
+	last := vector.NewBatch(batch.Types())
+	last.Slice(batch, 0, batch.Len)
+	if err = w.Write(last); err == nil {
 		_, err = w.Close()
 	}
 	return rows, err
@@ -95,6 +101,22 @@ func typeOf(field pgconn.FieldDescription) types.Type {
 	}
 }
 
+var (
+	truths      = [2][]byte{[]byte("false"), []byte("true")}
+	needsQuotes = [256]bool{',': true, '"': true, '\r': true, '\n': true}
+)
+
+func appendCSV(line, value []byte) []byte {
+	if value == nil || len(value) > 0 && string(value) != `\N` && !slices.ContainsFunc(value, func(c byte) bool { return needsQuotes[c] }) {
+		return append(line, value...)
+	}
+	line = append(line, '"')
+	for at := bytes.IndexByte(value, '"'); at >= 0; at = bytes.IndexByte(value, '"') {
+		line, value = append(append(line, value[:at+1]...), '"'), value[at+1:]
+	}
+	return append(append(line, value...), '"')
+}
+
 // writeCSV follows RFC 4180. NULL is an empty field, and an empty text is "".
 func writeCSV(out io.Writer, result *pgconn.ResultReader) (rows int64, err error) {
 	fields := result.FieldDescriptions()
@@ -102,10 +124,7 @@ func writeCSV(out io.Writer, result *pgconn.ResultReader) (rows int64, err error
 	write := func(values [][]byte) error {
 		line = line[:0]
 		for _, value := range values {
-			if value != nil && (len(value) == 0 || string(value) == `\N` || bytes.ContainsAny(value, ",\"\r\n")) {
-				value = append(append([]byte{'"'}, bytes.ReplaceAll(value, []byte{'"'}, []byte(`""`))...), '"')
-			}
-			line = append(append(line, value...), ',')
+			line = append(appendCSV(line, value), ',')
 		}
 		line[len(line)-1] = '\n'
 		_, err := out.Write(line)
@@ -118,7 +137,7 @@ func writeCSV(out io.Writer, result *pgconn.ResultReader) (rows int64, err error
 	for err = write(row); err == nil && result.NextRow(); rows++ {
 		for c, value := range result.Values() {
 			if row[c] = value; value != nil && pgtypes.OID(fields[c].DataTypeOID) == pgtypes.Bool {
-				row[c] = fmt.Append(nil, string(value) == "t")
+				row[c] = truths[vector.Bit(string(value) == "t")]
 			}
 		}
 		err = write(row)

@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/pingcap/tidb/pkg/parser"
 	"github.com/pingcap/tidb/pkg/parser/ast"
@@ -29,7 +30,9 @@ var (
 	// housekeeping changes no row.
 	housekeeping = regexp.MustCompile(`(?i)^(?:$|(?:set|lock|unlock|drop|start|begin|commit|flush|change|analyze|(?:create|alter)\s+(?:database|schema|index|unique))\b|` +
 		`alter\s+table\s+\S+\s+(?:(?:disable|enable)\s+keys|add\s+(?:primary|unique|key|index|constraint|fulltext)|modify\s[^,]*auto_increment))`)
-	otherObject = regexp.MustCompile("(?is)^(?:/\\*!\\d*\\s*)?create\\b.{0,400}?\\b(trigger|procedure|function|view|event|sequence)\\s+`?([^\\s`(]+)")
+	otherObject = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile("(?is)^(?:/\\*!\\d*\\s*)?create\\b.{0,400}?\\b(trigger|procedure|function|view|event|sequence)\\s+`?([^\\s`(]+)")
+	})
 )
 
 type reader struct {
@@ -60,7 +63,7 @@ func Read(ctx context.Context, source io.Reader, folder string) (Dump, error) {
 func (r *reader) read(written []byte) error {
 	statement := trimComments(written)
 	head := statement[:min(len(statement), 1000)]
-	switch object := otherObject.FindSubmatch(written[:min(len(written), 1000)]); {
+	switch object := otherObject().FindSubmatch(written[:min(len(written), 1000)]); {
 	case carriesData.Match(head):
 		return r.apply(string(statement))
 	case object != nil:
