@@ -191,3 +191,25 @@ func TestFilesKeepTheirPermissions(t *testing.T) {
 	}
 	ann.expectStatus("file", form.Encode(), http.StatusForbidden)
 }
+
+func TestOneMoreLoginOrSessionEndsTheStalest(t *testing.T) {
+	s, first := start(t)
+	first.expectStatus("run", `{"sql": "SELECT 1", "limit": 1000001}`, http.StatusBadRequest)
+	var sessions []string
+	for range 17 {
+		first.session = ""
+		first.run("SELECT 1")
+		sessions = append(sessions, first.session)
+	}
+	first.session = sessions[1]
+	first.run("SELECT 1")
+	first.session = sessions[0]
+	first.run("SELECT 1", "08003")
+
+	second := s.logIn(t, "skep")
+	for range 31 {
+		s.logIn(t, "skep")
+	}
+	second.expectStatus("user", "", http.StatusOK)
+	first.expectStatus("user", "", http.StatusUnauthorized)
+}

@@ -176,6 +176,12 @@ func aCountOfPlaces(c *call, arg Arg) (types.Type, bool) {
 }
 
 func roundedType(c *call, args []types.Type) (types.Type, error) {
+	// PostgreSQL rounds no integers, so a division of the result keeps its fraction.
+	if args[0].IsInteger() && !c.dialect.HiveFunctions {
+		if args[0] = args[0].AsDecimal(); len(args) == 1 {
+			args[0] = types.Double
+		}
+	}
 	from := args[0]
 	if from.Kind != types.KindDecimal {
 		return from, nil

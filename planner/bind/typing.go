@@ -225,16 +225,32 @@ func (k *block) interval(interval *ast.Interval) *plan.Expr {
 		}
 		return k.convert(interval, value, to, function.Explicit, k.Dialect)
 	}
-	return k.intervalOf(interval, value.Value.Bytes, unit)
+	literal := value.Value.Bytes
+	if interval.From == "minute" && unit == "second" && strings.Count(literal, ":") == 1 {
+		minutes, seconds, _ := strings.Cut(strings.TrimSpace(literal), ":")
+		if strings.HasPrefix(minutes, "-") {
+			seconds = "-" + seconds
+		}
+		literal = minutes + " minutes " + seconds + " seconds"
+	}
+	return k.intervalOf(interval, literal, unit)
 }
 
 // intervalOf gives a literal the narrowest of the interval types that holds it.
-func (b *Binder) intervalOf(at placed, literal, bareUnit string) *plan.Expr {
+// As in PostgreSQL, what is less than the last unit is dropped.
+func (b *Binder) intervalOf(at placed, literal, lastUnit string) *plan.Expr {
 	candidates := []types.Type{types.IntervalDayTime, types.IntervalYearMonth, types.Interval}
-	if bareUnit == "year" || bareUnit == "quarter" || bareUnit == "month" {
+	if lastUnit == "year" || lastUnit == "quarter" || lastUnit == "month" {
 		candidates = candidates[1:]
 	}
-	if interval, ok := convert.ParseInterval(literal, bareUnit); ok {
+	if interval, ok := convert.ParseInterval(literal, lastUnit); ok {
+		switch length, _ := convert.IntervalUnit(lastUnit); {
+		case b.Dialect.HiveDateArithmetic:
+		case lastUnit == "year" || lastUnit == "month":
+			interval = convert.Interval{Months: interval.Months - interval.Months%length.Months}
+		case lastUnit == "day" || lastUnit == "hour" || lastUnit == "minute":
+			interval.Micros -= interval.Micros % length.Micros
+		}
 		for _, t := range candidates {
 			if value, fits := interval.As(t.Kind); fits {
 				return plan.Const(types.WideValue(value), t)
