@@ -1,6 +1,7 @@
 package aggregate
 
 import (
+	"bytes"
 	"fmt"
 	"math"
 	"math/bits"
@@ -109,9 +110,11 @@ func (c *counter) Update(groups []int32, args *vector.Batch) error {
 		c.nulls.AddNulls(arg.Nulls)
 	}
 	switch {
+	case c.nulls.Nulls != nil && groups == nil:
+		c.counts[0] += int64(bytes.Count(vector.BoolBytes(c.nulls.Nulls), []byte{0}))
 	case c.nulls.Nulls != nil:
 		for row, null := range c.nulls.Nulls {
-			c.counts[groupOf(groups, row)] += int64(vector.Bit(!null))
+			c.counts[groups[row]] += int64(vector.Bit(!null))
 		}
 	case groups == nil:
 		c.counts[0] += int64(args.Len)

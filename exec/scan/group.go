@@ -15,6 +15,8 @@ type group struct {
 	// vectors has a place for some rows of each column.
 	vectors *vector.Batch
 	codes   []int32
+	// notNull marks the columns whose NULLs a filter has dropped.
+	notNull []bool
 	// fewRows is set once the filters have dropped most of the rows.
 	fewRows bool
 }
@@ -22,6 +24,15 @@ type group struct {
 func (g *group) reset(rows int, load func(column int) (*column.Chunk, error)) {
 	g.rows, g.load, g.fewRows = rows, load, false
 	clear(g.chunks)
+	g.notNull = append(g.notNull[:0], make([]bool, len(g.chunks))...)
+}
+
+// maskNulls drops the rows in which a column, which has been loaded, is NULL.
+func (g *group) maskNulls(mask []uint64, column int) {
+	if nulls := g.chunks[column].Nulls; nulls != nil {
+		maskRange(mask, vector.BoolBytes(nulls), 0, 0)
+		g.notNull[column] = true
+	}
 }
 
 func (g *group) chunk(column int) (*column.Chunk, error) {
@@ -58,9 +69,11 @@ func (g *group) fetch(column int, rows []int32) error {
 		out.Reset(len(rows))
 		unpack(out.Ints, chunk, chunk.Base, rows, contiguous)
 	}
-	if chunk.Nulls != nil && contiguous {
+	switch {
+	case chunk.Nulls == nil || g.notNull[column]:
+	case contiguous:
 		out.Nulls = chunk.Nulls[first : first+len(rows)]
-	} else if chunk.Nulls != nil {
+	default:
 		out.GatherNulls(chunk.Nulls, rows)
 	}
 	return nil

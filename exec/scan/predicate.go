@@ -91,7 +91,7 @@ func (c *condition) mask(g *group, mask []uint64, left int) (bool, error) {
 	} else {
 		return false, nil
 	}
-	maskNulls(mask, chunk.Nulls)
+	g.maskNulls(mask, int(c.branch.Columns()[0]))
 	return true, nil
 }
 
@@ -211,7 +211,7 @@ func (j *joinKeys) mask(g *group, mask []uint64, left int) (bool, error) {
 		return false, err
 	}
 	maskByBitmap(mask, chunk, uint32(chunk.Base-j.filter.Low), j.filter.Bits)
-	maskNulls(mask, chunk.Nulls)
+	g.maskNulls(mask, j.column)
 	return true, nil
 }
 

@@ -41,7 +41,7 @@ func rangeOf(condition *plan.Expr) (valueRange, bool) {
 	return r, true
 }
 
-// mask clears the bit of each row that is outside the range.
+// mask clears the bit of each row that is outside the range. A NULL may pass.
 func (r valueRange) mask(mask []uint64, chunk *column.Chunk) {
 	switch {
 	case r.low > r.high:
@@ -55,7 +55,6 @@ func (r valueRange) mask(mask []uint64, chunk *column.Chunk) {
 	default:
 		maskCodes(mask, chunk, uint64(max(r.low, chunk.Base)-chunk.Base), uint64(r.high-chunk.Base))
 	}
-	maskNulls(mask, chunk.Nulls)
 }
 
 func maskCodes(mask []uint64, chunk *column.Chunk, low, high uint64) {
@@ -102,11 +101,5 @@ func (r valueRange) maskWide(mask []uint64, values *vector.Vector) {
 		below := r.low != math.MinInt64 && value.Compare(types.Int128From(r.low)) < 0
 		above := r.high != math.MaxInt64 && value.Compare(types.Int128From(r.high)) > 0
 		mask[i/64] &^= uint64(vector.Bit(below || above)) << (i % 64)
-	}
-}
-
-func maskNulls(mask []uint64, nulls []bool) {
-	if nulls != nil {
-		maskRange(mask, vector.BoolBytes(nulls), 0, 0)
 	}
 }

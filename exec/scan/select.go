@@ -147,7 +147,8 @@ func (s *selector) passMask(g *group) (rest []*ranked, _ error) {
 		if err != nil {
 			return nil, err
 		}
-		if r.mask(s.mask, chunk); s.countRows() == 0 {
+		r.mask(s.mask, chunk)
+		if g.maskNulls(s.mask, r.column); s.countRows() == 0 {
 			return nil, nil
 		}
 	}

@@ -78,10 +78,13 @@ func implied(e *plan.Expr, columns logical.Set) *plan.Expr {
 	}
 	var parts []*plan.Expr
 	for _, arg := range e.Args {
-		if part := implied(arg, columns); part != nil {
-			parts = append(parts, part)
-		} else if e.Op == plan.OpOr {
+		part := implied(arg, columns)
+		if part == nil && e.Op == plan.OpOr {
 			return nil
+		}
+		// Alternatives often share a part. Only the first few are compared, which keeps a long list linear.
+		if part != nil && !slices.ContainsFunc(parts[:min(len(parts), 16)], part.Equal) {
+			parts = append(parts, part)
 		}
 	}
 	switch {

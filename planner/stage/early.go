@@ -47,7 +47,7 @@ func (b *builder) combineBeforeJoins(n *logical.Node, states []plan.Column) (bes
 
 // combiningPays weighs so many early groups, which all cross the shuffle, against n's rows and its own groups.
 func (b *builder) combiningPays(n *logical.Node, groups float64) bool {
-	const minRows, leastShrinking, greatShrinking = 50_000, 4, 64
+	const minRows, leastShrinking, greatShrinking = 50_000, 3, 64
 	rows := b.model.Rows(n.Inputs[0])
 	return b.cluster.ManyTasks || rows > minRows && (greatShrinking*groups < rows || leastShrinking*groups < rows && groups < 2*b.model.Rows(n))
 }
