@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"skep/exec/files"
+	"skep/exec/format/parquet"
 	"skep/internal/auth"
 	"skep/internal/journal"
 	"skep/metastore"
@@ -82,6 +83,10 @@ func (c ownerCatalog) ListFiles(ctx context.Context, path string) ([]catalog.Fil
 
 func (c ownerCatalog) Open(ctx context.Context, file files.Ref) (files.Reader, error) {
 	return c.x.Open(ctx, file)
+}
+
+func (c ownerCatalog) Summarize(ctx context.Context, file files.Ref) (*parquet.Summary, error) {
+	return c.x.Summarize(ctx, file)
 }
 
 // neededToWrite is what a statement must hold on each table that it writes, before any overwriting.

@@ -39,11 +39,12 @@ type Config struct {
 
 // Engine is the SQL side of one master. It is safe for concurrent use.
 type Engine struct {
-	config   Config
-	defaults *settings
-	store    *metastore.Store
-	files    *storage.Store
-	contents contentsCache
+	config    Config
+	defaults  *settings
+	store     *metastore.Store
+	files     *storage.Store
+	contents  contentsCache
+	summaries summaryCache
 	// scheduler may be nil.
 	scheduler Scheduler
 	// systemTables are those of the schema sys, by name.

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"skep/internal/auth"
@@ -34,5 +35,18 @@ func TestCachedORCGivesTheSameRows(t *testing.T) {
 		}
 		// Of 2,500 rows, every eleventh from the sixth is NULL.
 		cached.expect("SELECT count(*), count(word), count(DISTINCT word)"+source, "2500\t2273\t3")
+	}
+}
+
+func TestEstimatesOfExternalTablesComeFromTheirFooters(t *testing.T) {
+	s := connect(t, newEngine(t), auth.Administrator, nil)
+	s.run(`CREATE EXTERNAL TABLE e (n INT, flag STRING, name STRING) STORED AS PARQUET LOCATION '/e';
+		INSERT INTO e SELECT n, 'f' || n % 4, 'n' || n FROM generate_series(1, 8000) g(n)`)
+	for condition, want := range map[string]string{"true": "8000", "flag = 'f1'": "2000", "n = 5": "1", "name = 'n5'": "80"} {
+		for _, source := range []string{"e", "read_parquet('/e')"} {
+			if plan := s.run("EXPLAIN SELECT n FROM " + source + " WHERE " + condition); !strings.Contains(plan, "about "+want+" row") {
+				t.Errorf("%s is expected to hold of %s rows of %s:\n%s", condition, want, source, plan)
+			}
+		}
 	}
 }

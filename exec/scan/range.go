@@ -12,12 +12,17 @@ import (
 )
 
 // valueRange is the comparisons of one integer column with constants, merged. It is tested on packed codes as they lie.
+// With no bounds it is IS NOT NULL, of any type.
 type valueRange struct {
 	column    int
 	low, high int64
 }
 
 func rangeOf(condition *plan.Expr) (valueRange, bool) {
+	if condition.IsCall(function.Not) && condition.Args[0].IsCall(function.IsNull) {
+		tested := condition.Args[0].Args[0]
+		return valueRange{column: int(tested.Column), low: math.MinInt64, high: math.MaxInt64}, tested.Op == plan.OpColumn && !tested.Type.IsNested()
+	}
 	column, op, constant, ok := condition.Comparison()
 	if !ok || condition.Args[0].Type.Layout() != types.LayoutInt || condition.Args[0].Type.Kind == types.KindInterval ||
 		constant.Excess != 0 || constant.Int == math.MinInt64 || constant.Int == math.MaxInt64 {
@@ -44,6 +49,7 @@ func rangeOf(condition *plan.Expr) (valueRange, bool) {
 // mask clears the bit of each row that is outside the range. A NULL may pass.
 func (r valueRange) mask(mask []uint64, chunk *column.Chunk) {
 	switch {
+	case r.low == math.MinInt64 && r.high == math.MaxInt64:
 	case r.low > r.high:
 		clear(mask)
 	case chunk.Flat != nil && chunk.Flat.Highs != nil:

@@ -1,7 +1,6 @@
 package bind
 
 import (
-	"io"
 	"maps"
 	"slices"
 	"strconv"
@@ -10,7 +9,6 @@ import (
 	"skep/exec/convert"
 	"skep/exec/files"
 	"skep/exec/format"
-	"skep/exec/format/parquet"
 	"skep/exec/format/sniff"
 	"skep/planner/catalog"
 	"skep/sql/ast"
@@ -195,46 +193,12 @@ func (b *Binder) columnsOf(at placed, name string) (fields []types.Field) {
 // readParquet reads files as a table whose columns are those of the first.
 func (b *Binder) readParquet(call *ast.Call) relation {
 	path, found := b.listFiles(call, false)
-	first := found[0].Ref
-	reader, err := b.Catalog.Open(b.ctx, first)
+	first, err := b.Catalog.Summarize(b.ctx, found[0].Ref)
 	check(call, err)
-	defer reader.Close()
-	footer, err := parquet.NewFooters().Load(first, func() (io.ReaderAt, error) { return reader, nil })
-	check(call, err)
-	fields, err := footer.Columns()
-	check(call, err)
-
+	check(call, first.Unsupported)
 	table := &catalog.Table{Name: path}
-	contents := &catalog.Contents{Partitions: []catalog.Partition{{Files: slices.Clone(found)}}}
-	for i, field := range fields {
+	for _, field := range first.Columns {
 		table.Columns = append(table.Columns, catalog.Column{Column: files.Column{Name: strings.ToLower(field.Name), Type: field.Type}})
-		groups := make([]types.ColumnStats, footer.RowGroups())
-		for g := range groups {
-			groups[g] = footer.Stats(g, i, field.Type)
-		}
-		contents.Stats = append(contents.Stats, boundsOf(groups))
 	}
-	var rows float64
-	for g := range footer.RowGroups() {
-		rows += float64(footer.Rows(g))
-	}
-	for i, file := range found {
-		contents.Partitions[0].Files[i].Rows = int64(rows * float64(file.Size) / float64(first.Size))
-	}
-	return b.scan(table, contents)
-}
-
-// boundsOf gives a range that covers those of the row groups that have one.
-func boundsOf(groups []types.ColumnStats) types.ColumnStats {
-	all := types.ColumnStats{Nulls: -1}
-	for _, group := range groups {
-		if group.HasRange && (!all.HasRange || group.Min.Compare(all.Min) < 0) {
-			all.Min = group.Min
-		}
-		if group.HasRange && (!all.HasRange || group.Max.Compare(all.Max) > 0) {
-			all.Max = group.Max
-		}
-		all.HasRange = all.HasRange || group.HasRange
-	}
-	return all
+	return b.scan(table, &catalog.Contents{Partitions: []catalog.Partition{{Files: found}}})
 }

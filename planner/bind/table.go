@@ -89,6 +89,10 @@ func (b *Binder) scan(table *catalog.Table, contents *catalog.Contents) relation
 		source.AllFiles += len(partition.Files)
 	}
 	result := relation{node: &logical.Node{Op: logical.Scan, Table: source}}
+	known := contents.Stats
+	if sampled := filesToSample(table, contents); len(sampled) > 0 {
+		known = b.sampleFiles(source, table.Columns[:stored], sampled)
+	}
 	rows := cost.TableRows(source)
 	// A file's name holds the values of partition columns, so reading it takes every column.
 	var anyDenied error
@@ -96,8 +100,8 @@ func (b *Binder) scan(table *catalog.Table, contents *catalog.Contents) relation
 		field, stats := plan.ScanColumn{Index: i, Type: column.Type}, types.ColumnStats{Nulls: -1}
 		if i >= stored {
 			field.Kind, field.Index, stats.Distinct = plan.PartitionColumn, i-stored, int64(len(contents.Partitions))
-		} else if source.Stored = append(source.Stored, column.Column); contents.Stats != nil {
-			stats = contents.Stats[i]
+		} else if source.Stored = append(source.Stored, column.Column); known != nil {
+			stats = known[i]
 		}
 		id := b.addField(result.node, column.Name, field)
 		b.q.Columns[id].Stats, b.q.Columns[id].TableRows = stats, rows

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"skep/exec/files"
+	"skep/exec/format/parquet"
 	"skep/sql/dialect"
 	"skep/sql/types"
 )
@@ -20,6 +21,8 @@ type Catalog interface {
 	ListFiles(ctx context.Context, path string) ([]File, error)
 	// Open reads a file, so that its columns can be found.
 	Open(ctx context.Context, file files.Ref) (files.Reader, error)
+	// Summarize reads the footer of a Parquet file.
+	Summarize(ctx context.Context, file files.Ref) (*parquet.Summary, error)
 }
 
 // Table is a table or a view. The planner does not change it.

@@ -30,18 +30,18 @@ type Model struct {
 func NewModel(q *logical.Query) *Model { return &Model{q: q, rows: map[*logical.Node]float64{}} }
 
 // FileRows is a file's count of rows, or a guess from its size.
-func FileRows(file catalog.File) float64 {
+func FileRows(table *logical.Table, file catalog.File) float64 {
 	if file.Rows >= 0 {
 		return float64(file.Rows)
 	}
-	return float64(file.Size) / bytesPerRow
+	return float64(file.Size) / cmp.Or(table.BytesPerRow, bytesPerRow)
 }
 
 // TableRows adds up the files.
 func TableRows(table *logical.Table) (rows float64) {
 	for _, partition := range table.Partitions {
 		for _, file := range partition.Files {
-			rows += FileRows(file)
+			rows += FileRows(table, file)
 		}
 	}
 	return rows
@@ -182,6 +182,19 @@ func (m *Model) selectivity(conditions []*plan.Expr) float64 {
 	return result
 }
 
+// choices is Distinct for a filter. A column of which nothing is known may be a flag as well as a key, and to expect one row
+// where there are millions is far worse than the reverse.
+func (m *Model) choices(e *plan.Expr, unknown float64) float64 {
+	const guess = 100
+	distinct := m.Distinct(e, unknown)
+	if columns := e.Columns(); len(columns) == 1 {
+		if info := m.q.Columns[columns[0]]; info.Stats.Distinct == 0 && (!info.Stats.HasRange || info.Type.Layout() != types.LayoutInt) {
+			return min(distinct, guess)
+		}
+	}
+	return distinct
+}
+
 func (m *Model) chance(condition *plan.Expr) float64 {
 	switch {
 	case condition.Op == plan.OpAnd:
@@ -200,11 +213,11 @@ func (m *Model) chance(condition *plan.Expr) float64 {
 	case function.Not:
 		return 1 - m.selectivity(args)
 	case function.Equal, function.NotDistinct:
-		return 1 / max(m.Distinct(args[0], 10), m.Distinct(args[1], 1))
+		return 1 / max(m.choices(args[0], 10), m.choices(args[1], 1))
 	case function.NotEqual:
 		return 1 - 1/max(m.Distinct(args[0], 10), 2)
 	case function.In:
-		return min(1, float64(len(args)-1)/m.Distinct(args[0], 100))
+		return min(1, float64(len(args)-1)/m.choices(args[0], 100))
 	case function.Like:
 		return patternSelectivity
 	case function.IsNull:

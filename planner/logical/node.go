@@ -120,6 +120,8 @@ type Table struct {
 	// Partitions has the files that are left after pruning, of AllFiles at first.
 	Partitions []catalog.Partition
 	AllFiles   int
+	// BytesPerRow, unless it is zero, estimates the rows of the files whose count is unknown.
+	BytesPerRow float64
 	// Numbers gives each file's FileNumber, by identity, if that column may be read.
 	Numbers map[string]int
 }

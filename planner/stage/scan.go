@@ -69,7 +69,7 @@ func (b *builder) splits(table *logical.Table, spec *plan.Scan) (splits []plan.S
 			format, spec.Formats = len(spec.Formats), append(spec.Formats, *partition.Format)
 		}
 		for _, file := range partition.Files {
-			work := cost.FileRows(file)
+			work := cost.FileRows(table, file)
 			if spec.Formats[format].Text != nil {
 				work *= textRowCost
 			}

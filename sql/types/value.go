@@ -73,3 +73,20 @@ type ColumnStats struct {
 	// Sketch lets distinct counts of several files be merged.
 	Sketch []byte `cbor:"6,keyasint,omitempty"`
 }
+
+// Width is the range of numbers, in the unit that they are stored in.
+func (s ColumnStats) Width() float64 {
+	return float64(s.Max.Int) - float64(s.Min.Int) + s.Max.Float - s.Min.Float
+}
+
+// Covering merges two estimates: a range that covers those that are known, and the larger count. It bounds nothing.
+func (s ColumnStats) Covering(other ColumnStats) ColumnStats {
+	if other.HasRange && (!s.HasRange || other.Min.Compare(s.Min) < 0) {
+		s.Min = other.Min
+	}
+	if other.HasRange && (!s.HasRange || other.Max.Compare(s.Max) > 0) {
+		s.Max = other.Max
+	}
+	s.HasRange, s.Distinct, s.Nulls = s.HasRange || other.HasRange, max(s.Distinct, other.Distinct), -1
+	return s
+}
