@@ -30,6 +30,7 @@ func (m *machine) needsCheckpoint() bool {
 // Snapshot implements raft.FSM.
 func (m *machine) Snapshot() (raft.FSMSnapshot, error) {
 	m.logBytes.Store(0)
+	m.logEntries.Store(0)
 	return checkpoint{m.current.Load(), m}, nil
 }
 

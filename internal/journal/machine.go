@@ -28,6 +28,7 @@ type machine struct {
 	current atomic.Pointer[View]
 	// logBytes is the size of the entries applied since the last checkpoint, and checkpointBytes that of the checkpoint.
 	logBytes, checkpointBytes atomic.Int64
+	logEntries                atomic.Uint64
 
 	mu          sync.Mutex
 	subscribers []subscriber
@@ -77,6 +78,7 @@ func (m *machine) Apply(log *raft.Log) any {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.logBytes.Add(int64(len(log.Data)))
+	m.logEntries.Add(1)
 	next := &View{index: Index(log.Index), entries: m.current.Load().clone()}
 	result := execute(next, decoded)
 	m.publish(next, func(prefix string) (changes []Write) {

@@ -218,10 +218,21 @@ func (j *Journal) tendStorage() {
 		if !j.machine.needsCheckpoint() {
 			continue
 		}
-		if err := j.Checkpoint(); err != nil && !j.closed() {
+		if err := j.checkpointLargeEntries(); err != nil && !j.closed() {
 			j.config.Logger.Warn("cannot write a checkpoint", "error", err)
 		}
 	}
+}
+
+// checkpointLargeEntries keeps only the entries since the checkpoint before. Raft counts those that it keeps on the disk and in
+// memory, and would hold thousands whatever their size.
+func (j *Journal) checkpointLargeEntries() error {
+	keep := func(entries uint64) error {
+		settings := j.raft.ReloadableConfig()
+		settings.TrailingLogs = min(entries, j.config.CheckpointEvery)
+		return j.raft.ReloadConfig(settings)
+	}
+	return errors.Join(keep(j.machine.logEntries.Load()+1), j.Checkpoint(), keep(j.config.CheckpointEvery))
 }
 
 func (j *Journal) closed() bool { return j.life.Err() != nil }

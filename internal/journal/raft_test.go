@@ -99,3 +99,21 @@ func TestALargeCheckpointGetsTimeToBeInstalled(t *testing.T) {
 		c.expectEverywhere(map[string]string{"k/a": "1"})
 	})
 }
+
+func TestTheLogIsBoundedInBytes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		j, err := OpenInMemory()
+		check(t, err)
+		const entryBytes = minLogBytes / 4
+		for range 24 {
+			put(t, j, "large", string(make([]byte, entryBytes)))
+			time.Sleep(2 * time.Second)
+		}
+		first, _ := j.log.FirstIndex()
+		if last, _ := j.log.LastIndex(); (last-first)*entryBytes > 3*minLogBytes {
+			t.Fatalf("the log has entries %d to %d", first, last)
+		}
+		check(t, j.Close())
+		time.Sleep(time.Minute)
+	})
+}
