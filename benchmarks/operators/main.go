@@ -28,7 +28,10 @@ const makeRows = `CREATE TABLE t AS SELECT i AS id, CAST(hash(i, 1) % 10 AS INT)
 	'Town ' || hash(i, 12) % 200 AS town, md5(CAST(hash(i, 13) % ($ROWS // 2) AS VARCHAR)) AS token,
 	'https://shop' || hash(i, 14) % 50 || '.example/items/' || hash(i, 15) % 1000000 || '?page=' || i % 7 AS url,
 	CAST(hash(i, 16) % 100000000 AS VARCHAR) AS digits, '{"a": ' || i % 1000 || ', "b": {"c": "v' || hash(i, 17) % 100000 || '"}}' AS doc,
-	list_transform(range(CAST(hash(i, 18) % 6 AS BIGINT)), lambda n: CAST(hash(i, n) % 100 AS INT)) AS items, {a: i % 100, b: 'n' || i % 13} AS pair
+	list_transform(range(CAST(hash(i, 18) % 6 AS BIGINT)), lambda n: CAST(hash(i, n) % 100 AS INT)) AS items, {a: i % 100, b: 'n' || i % 13} AS pair,
+	['Zoë', 'Łukasz', 'Дарья', 'José', 'Søren', '美咲', 'Ann'][1 + CAST(hash(i, 19) % 7 AS INT)] || ' Müller-' || hash(i, 20) % 1000000 || ' from Αθήνα' AS person,
+	CAST(TIMESTAMP '2020-01-01' + to_seconds(CAST(hash(i, 21) % 100000000 AS BIGINT)) AS VARCHAR) AS stamp,
+	MAP {'os': 'v' || hash(i, 22) % 9, 'user': 'u' || hash(i, 23) % 100000} AS tags
 	FROM range($ROWS) r(i)`
 
 func main() {

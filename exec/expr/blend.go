@@ -2,7 +2,6 @@ package expr
 
 import (
 	"slices"
-	"unsafe"
 
 	"skep/exec/function"
 	"skep/exec/plan"
@@ -54,7 +53,7 @@ func (n *blendNode) eval(in *vector.Batch) (*vector.Vector, error) {
 // words shows floats as their bits.
 func words(v *vector.Vector) []int64 {
 	if v.Type.IsFloating() {
-		return unsafe.Slice((*int64)(unsafe.Pointer(unsafe.SliceData(v.Floats))), len(v.Floats))
+		return vector.FloatWords(v.Floats)
 	}
 	return v.Ints
 }
@@ -74,14 +73,6 @@ func (n *blendNode) blend(args []*vector.Vector) {
 	}
 }
 
-//go:noinline
-func choose(out, truths, above, below []int64) {
-	truths, above, below = truths[:len(out)], above[:len(out)], below[:len(out)]
-	for i := range out {
-		out[i] = below[i] ^ (below[i]^above[i])&-(truths[i]&1)
-	}
-}
-
 // overlay takes value in the rows where a condition is true.
 func (n *blendNode) overlay(condition, value *vector.Vector, below []int64) {
 	truths := condition.Ints
@@ -92,7 +83,7 @@ func (n *blendNode) overlay(condition, value *vector.Vector, below []int64) {
 		}
 		truths = n.truths
 	}
-	if choose(words(n.out), truths, words(value), below); value.Nulls == nil && n.out.Nulls == nil {
+	if vector.Choose(words(n.out), truths, words(value), below); value.Nulls == nil && n.out.Nulls == nil {
 		return
 	}
 	nulls := vector.BoolBytes(n.out.WritableNulls())[:len(truths)]
@@ -106,8 +97,10 @@ func (n *blendNode) connect(value *vector.Vector, below []int64) {
 	out, flip := n.out.Ints, int64(vector.Bit(n.expr.Op == plan.OpOr))
 	above, below := value.Ints[:len(out)], below[:len(out)]
 	if value.Nulls == nil && n.out.Nulls == nil {
-		for i := range out {
-			out[i] = (above[i]^flip)&(below[i]^flip) ^ flip
+		if flip == 0 {
+			vector.Choose(out, above, below, above)
+		} else {
+			vector.Choose(out, above, above, below)
 		}
 		return
 	}

@@ -97,9 +97,9 @@ func TestConditionalsAgreeWithOneRowAtATime(t *testing.T) {
 		}
 		for range 3 {
 			in, wanted, allFit := vector.NewBatch([]types.Type{types.BigInt, types.BigInt, types.BigInt}), vector.New(e.Type), true
-			for range 1 + m.IntN(8) {
+			for range 1 + m.IntN(20) {
 				row := []types.Value{m.small(), m.small(), m.small()}
-				if m.IntN(12) == 0 {
+				if m.IntN(30) == 0 {
 					row[0] = types.Value{Int: math.MaxInt64}
 				}
 				for c, column := range in.Columns {

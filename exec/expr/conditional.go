@@ -70,11 +70,7 @@ func KeepTrue(out, rows []int32, condition *vector.Vector) []int32 {
 	out = vector.Resize(out, len(rows))
 	values, n := condition.Ints[:len(rows)], 0
 	if condition.Nulls == nil {
-		for i, row := range rows {
-			out[n] = row
-			n += int(values[i] & 1)
-		}
-		return out[:n]
+		return out[:vector.KeepWhere(out, rows, values, true)]
 	}
 	nulls := condition.Nulls[:len(rows)]
 	for i, row := range rows {
@@ -94,8 +90,9 @@ type logicNode struct {
 
 func (n *logicNode) eval(in *vector.Batch) (*vector.Vector, error) {
 	n.out.Reset(in.Len)
-	for i := range n.out.Ints {
-		n.out.Ints[i] = n.decisive
+	truths, decisive := n.out.Ints, n.decisive
+	for i := range truths {
+		truths[i] = decisive
 	}
 	n.undecided = vector.Resize(n.undecided, in.Len)
 	rows := vector.AllRows(in.Len)
@@ -113,7 +110,7 @@ func (n *logicNode) eval(in *vector.Batch) (*vector.Vector, error) {
 		}
 	}
 	for _, row := range rows {
-		n.out.Ints[row] = 1 - n.decisive
+		truths[row] = 1 - decisive
 	}
 	return n.out, nil
 }
@@ -122,11 +119,7 @@ func (n *logicNode) eval(in *vector.Batch) (*vector.Vector, error) {
 func keepUndecided(out, rows []int32, value *vector.Vector, decisive int64, unknown []bool) []int32 {
 	values, n := value.Ints[:len(rows)], 0
 	if unknown == nil {
-		for i, row := range rows {
-			out[n] = row
-			n += int((values[i] ^ decisive) & 1)
-		}
-		return out[:n]
+		return out[:vector.KeepWhere(out, rows, values, decisive == 0)]
 	}
 	for i, row := range rows {
 		null := value.IsNull(i)
@@ -269,6 +262,9 @@ func (n *caseNode) eval(in *vector.Batch) (*vector.Vector, error) {
 //go:noinline
 func keepNotTrue(out, rows []int32, condition *vector.Vector) []int32 {
 	values, n := condition.Ints[:len(rows)], 0
+	if condition.Nulls == nil {
+		return out[:vector.KeepWhere(out, rows, values, false)]
+	}
 	for i, row := range rows {
 		out[n] = row
 		n += int(^values[i]&1) | vector.Bit(condition.IsNull(i))
@@ -294,9 +290,9 @@ func (n *coalesceNode) eval(in *vector.Batch) (*vector.Vector, error) {
 	rows := vector.AllRows(in.Len)
 	n.result.add(values, rows)
 	for _, branch := range n.rest {
-		missing := 0
+		missing, remaining := 0, n.remaining
 		for i, null := range values.Nulls {
-			n.remaining[missing] = rows[i]
+			remaining[missing] = rows[i]
 			missing += vector.Bit(null)
 		}
 		if rows = n.remaining[:missing]; missing == 0 {

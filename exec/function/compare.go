@@ -23,33 +23,30 @@ func comparing(s signature) typing {
 }
 
 // comparison builds every order from "equal" and "less", by swapping the arguments and negating the answer.
-func comparison(id ID, summary, result string, test func(out []int64, a, b *vector.Vector), swap, negate bool) declaration {
+func comparison(id ID, summary, result string, relation vector.Relation, swap, negate bool) declaration {
 	return declaration{
 		Manual: Manual{"a " + string(id) + " b", summary, "1 " + string(id) + " 2", result},
 		names:  string(id), typing: comparing(takes(anything, anything)), cannotFail: true, cheap: true,
 		kernel: always(func(args []*vector.Vector, out *vector.Vector) error {
-			test(out.Ints, args[vector.Bit(swap)], args[vector.Bit(!swap)])
-			if negate {
-				flip(out.Ints, out.Ints)
-			}
+			compareRows(out.Ints, args[vector.Bit(swap)], args[vector.Bit(!swap)], relation, negate)
 			return nil
 		}),
 	}
 }
 
 var comparisons = []declaration{
-	comparison(Equal, "Whether the values are equal. NaN equals itself.", "false", equalRows, false, false),
-	comparison(NotEqual, "Whether the values differ. Also written !=.", "true", equalRows, false, true),
-	comparison(Less, "Whether a comes first. Text is ordered by its bytes.", "true", lessRows, false, false),
-	comparison(LessEqual, "Whether a does not come after b.", "true", lessRows, true, true),
-	comparison(Greater, "Whether a comes after b.", "false", lessRows, true, false),
-	comparison(GreaterEqual, "Whether a does not come before b.", "false", lessRows, false, true),
+	comparison(Equal, "Whether the values are equal. NaN equals itself.", "false", vector.Equal, false, false),
+	comparison(NotEqual, "Whether the values differ. Also written !=.", "true", vector.Equal, false, true),
+	comparison(Less, "Whether a comes first. Text is ordered by its bytes.", "true", vector.Less, false, false),
+	comparison(LessEqual, "Whether a does not come after b.", "true", vector.Less, true, true),
+	comparison(Greater, "Whether a comes after b.", "false", vector.Less, true, false),
+	comparison(GreaterEqual, "Whether a does not come before b.", "false", vector.Less, false, true),
 	{
 		Manual: Manual{"a <=> b", "Equality under which NULL equals NULL. Also written IS NOT DISTINCT FROM.", "NULL <=> NULL", "true"},
 		names:  string(NotDistinct), typing: comparing(takes(anything, anything)), seesNulls: true, cannotFail: true,
 		body: func(r *row) { r.setBool(vector.Compare(r.in[0], r.i, r.in[1], r.i) == 0) },
 		shortcut: everywhere(func(args []*vector.Vector, out *vector.Vector) bool {
-			equalRows(out.Ints, args[0], args[1])
+			compareRows(out.Ints, args[0], args[1], vector.Equal, false)
 			for n, arg := range args {
 				for i, null := range arg.Nulls {
 					out.Ints[i] = out.Ints[i]&truth(!null) | truth(null)&truth(args[1-n].IsNull(i))
@@ -167,49 +164,25 @@ func flip(out, in []int64) {
 
 func isNarrow(v *vector.Vector) bool { return v.Highs == nil && v.Type.Layout() == types.LayoutInt }
 
-func equalRows(out []int64, a, b *vector.Vector) {
-	switch {
+func compareRows(out []int64, a, b *vector.Vector, relation vector.Relation, negate bool) {
+	switch equal := relation == vector.Equal; {
 	case isNarrow(a) && isNarrow(b):
-		x, y := a.Ints[:len(out)], b.Ints[:len(out)]
-		for i := range out {
-			out[i] = int64(vector.Bit(x[i] == y[i]))
-		}
+		vector.CompareInts(out, a.Ints, b.Ints, relation, negate)
 	case a.Type.IsFloating():
-		x, y := a.Floats[:len(out)], b.Floats[:len(out)]
+		vector.CompareFloats(out, a.Floats, b.Floats, relation, negate)
+	case equal && a.Type.Layout() == types.LayoutBytes:
 		for i := range out {
-			out[i] = truth(x[i] == y[i]) | truth(math.IsNaN(x[i]))&truth(math.IsNaN(y[i]))
+			out[i] = truth((a.Spans[i].Len == b.Spans[i].Len && string(a.Bytes(i)) == string(b.Bytes(i))) != negate)
 		}
-	case a.Type.Layout() == types.LayoutBytes:
-		for i := range out {
-			out[i] = int64(vector.Bit(a.Spans[i].Len == b.Spans[i].Len && string(a.Bytes(i)) == string(b.Bytes(i))))
-		}
-	default:
-		for i := range out {
-			out[i] = int64(vector.Bit(vector.Compare(a, i, b, i) == 0))
-		}
-	}
-}
-
-func lessRows(out []int64, a, b *vector.Vector) {
-	switch {
-	case isNarrow(a) && isNarrow(b):
-		x, y := a.Ints[:len(out)], b.Ints[:len(out)]
-		for i := range out {
-			out[i] = int64(vector.Bit(x[i] < y[i]))
-		}
-	case a.Type.IsFloating():
-		x, y := a.Floats[:len(out)], b.Floats[:len(out)]
-		for i := range out {
-			out[i] = int64(vector.Bit(x[i] < y[i]) | vector.Bit(math.IsNaN(y[i]))&^vector.Bit(math.IsNaN(x[i])))
-		}
-	case a.Type.Layout() == types.LayoutInt:
+	case !equal && a.Type.Layout() == types.LayoutInt:
 		for i := range out {
 			x, y := a.Wide(i), b.Wide(i)
-			out[i] = truth(x.High < y.High) | truth(x.High == y.High)&truth(x.Low < y.Low)
+			out[i] = (truth(x.High < y.High) | truth(x.High == y.High)&truth(x.Low < y.Low)) ^ truth(negate)
 		}
 	default:
 		for i := range out {
-			out[i] = int64(vector.Bit(vector.Compare(a, i, b, i) < 0))
+			order := vector.Compare(a, i, b, i)
+			out[i] = truth(equal && order == 0 || !equal && order < 0) ^ truth(negate)
 		}
 	}
 }
@@ -242,9 +215,7 @@ func newIn(s *site) (Kernel, error) {
 	return func(args []*vector.Vector, out *vector.Vector) error {
 		ids = vector.Resize(ids, out.Len)
 		index.Find(&vector.Batch{Len: out.Len, Columns: args[:1]}, ids, &scratch)
-		for i, id := range ids {
-			out.Ints[i] = int64(vector.Bit(id != keys.Missing))
-		}
+		mapEach(out.Ints, ids, func(id int32) int64 { return truth(id != keys.Missing) })
 		if out.AddNulls(args[0].Nulls); others == nil {
 			return nil
 		}

@@ -56,6 +56,55 @@ func squareRoots(out, in []float64) {
 	mapEach(out, in, func(x float64) float64 { return math.Sqrt(x) })
 }
 
+// quickPower takes math.Pow's steps for a constant exponent, a batch at a time. It leaves out the scaling that guards
+// against overflow, which changes no digit of moderate numbers.
+func quickPower(s *site) shortcut {
+	const moderate, mostFactors = 1 << 30, 32
+	exponent, fixed := constant(s.args, 1)
+	y := exponent.Float
+	if !fixed || !(math.Abs(y) <= mostFactors) || math.Abs(y) == 0.5 {
+		return nil
+	}
+	factors, fraction := math.Modf(math.Abs(y))
+	if fraction > 0.5 {
+		factors, fraction = factors+1, fraction-1
+	}
+	var squares []float64
+	return func(args []*vector.Vector, out *vector.Vector) bool {
+		bases, powers := args[0].Floats, out.Floats
+		if y == 2 {
+			multiplyFloats(powers, bases, bases)
+			return true
+		}
+		if fraction == 0 {
+			mapEach(powers, bases, func(float64) float64 { return 1 })
+		} else {
+			mapEach(powers, bases, func(x float64) float64 { return fraction * math.Log(x) })
+			mapEach(powers, powers, math.Exp)
+		}
+		squares = append(squares[:0], bases...)
+		for n := int(factors); n > 0; n >>= 1 {
+			if n&1 == 1 {
+				multiplyFloats(powers, powers, squares)
+			}
+			multiplyFloats(squares, squares, squares)
+		}
+		for i, x := range bases {
+			if y < 0 {
+				powers[i] = 1 / powers[i]
+			}
+			if size := math.Abs(x); !(size > 1.0/moderate && size < moderate) || x < 0 && fraction != 0 {
+				if powers[i] = math.Pow(x, y); lacksPower(x, y) && !s.lenient && !out.IsNull(i) {
+					return false
+				}
+			}
+		}
+		return true
+	}
+}
+
+func lacksPower(x, y float64) bool { return x == 0 && y < 0 || x < 0 && y-math.Floor(y) > 0 }
+
 func signOf(x float64) float64 {
 	if math.IsNaN(x) {
 		return x
@@ -99,20 +148,12 @@ var mathematics = []declaration{
 	{
 		Manual: Manual{"power(x, y)", "x to the power y.", "power(2, 10)", "1024.0"},
 		names:  "power pow", typing: takes(aDouble, aDouble).gives(types.Double), partial: true,
-		shortcut: func(s *site) shortcut {
-			if exponent, _ := constant(s.args, 1); exponent.Float != 2 {
-				return nil
-			}
-			return func(args []*vector.Vector, out *vector.Vector) bool {
-				multiplyFloats(out.Floats, args[0].Floats, args[0].Floats)
-				return true
-			}
-		},
+		shortcut: quickPower,
 		body: func(r *row) {
 			x, y := r.float(0), r.float(1)
 			if y == 2 {
 				r.setFloat(x * x)
-			} else if r.setFloat(math.Pow(x, y)); !r.lenient && (x == 0 && y < 0 || x < 0 && y-math.Floor(y) > 0) {
+			} else if r.setFloat(math.Pow(x, y)); !r.lenient && lacksPower(x, y) {
 				r.invalid("power is not defined for %g and %g", x, y)
 			}
 		},

@@ -61,6 +61,9 @@ func shortcutInput(source *sample.Source, rows int) input {
 	case 1:
 		return literal(types.Int, types.Value{Int: source.Int64N(7) - 2}, rows)
 	case 2:
+		if source.IntN(3) == 0 {
+			return literal(types.Double, types.Value{Float: float64(source.IntN(700)-350) / 10}, rows)
+		}
 		return literal(t, source.Value(t), rows)
 	}
 	values, usual := source.Values(t, rows, rows), source.IntN(3) > 0

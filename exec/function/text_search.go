@@ -1,6 +1,8 @@
 package function
 
 import (
+	"math"
+	"math/bits"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -107,7 +109,7 @@ var textSearch = []declaration{
 			if len(r.text(0))*len(r.text(1)) > maxEditCells {
 				r.fail(sqlerr.ProgramLimitExceeded, "the texts are too long for levenshtein")
 			} else {
-				r.setInt(int64(spelling.Distance(r.text(0), r.text(1))))
+				r.setInt(int64(editDistance(r.text(0), r.text(1))))
 			}
 		},
 	},
@@ -115,6 +117,27 @@ var textSearch = []declaration{
 		Manual: Manual{"soundex(text)", "The American Soundex code.", "soundex('Miller')", "M460"},
 		typing: takes(aText).gives(types.String), body: soundex,
 	},
+}
+
+// editDistance holds a column of the usual table in the bits of two words, as its steps up and down (Myers's method), if
+// the texts are ASCII and the first is short.
+func editDistance(a, b string) int {
+	if a == "" || len(a) > 64 || !isASCII(a) || !isASCII(b) {
+		return spelling.Distance(a, b)
+	}
+	var places [utf8.RuneSelf]uint64
+	for i := range len(a) {
+		places[a[i]%utf8.RuneSelf] |= 1 << i
+	}
+	up, down := uint64(math.MaxUint64), uint64(0)
+	for i := range len(b) {
+		equal := places[b[i]%utf8.RuneSelf]
+		same := (equal&up + up) ^ up | equal | down
+		rises, falls := (down|^(same|up))<<1|1, (same&up)<<1
+		up, down = falls|^(same|rises), rises&same
+	}
+	unused := 64 - len(a)
+	return len(b) + bits.OnesCount64(up<<unused) - bits.OnesCount64(down<<unused)
 }
 
 // countOf reads argument 1 as a count of characters; a negative one leaves so many out.

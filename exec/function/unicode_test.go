@@ -9,6 +9,7 @@ import (
 
 	"skep/exec/internal/sample"
 	"skep/sql/dialect"
+	"skep/sql/spelling"
 	"skep/sql/types"
 )
 
@@ -55,6 +56,16 @@ func TestReplaceAgreesWithTheStandardLibrary(t *testing.T) {
 		out, err := evaluate("replace", dialect.Hive, 1, column(types.String, whole), column(types.String, old), column(types.String, replacement))
 		if err != nil || string(out.Bytes(0)) != want {
 			t.Fatalf("%q, %q, %q: got %+v, %v", whole.Bytes, old.Bytes, replacement.Bytes, out, err)
+		}
+	}
+}
+
+func TestEditDistanceAgreesWithTheWholeTable(t *testing.T) {
+	source := sample.New(9)
+	for range 5000 {
+		a, b := pieces(source, 70, "a", "b", "c"), pieces(source, 70, "a", "b", "d")
+		if got, want := editDistance(a, b), spelling.Distance(a, b); got != want {
+			t.Fatalf("%q and %q: got %d, want %d", a, b, got, want)
 		}
 	}
 }

@@ -1,10 +1,11 @@
 package scan
 
 import (
-	"math/bits"
 	"unsafe"
 
 	"golang.org/x/sys/cpu"
+
+	"skep/exec/vector"
 )
 
 //go:noescape
@@ -28,19 +29,9 @@ func maskRange[T code](mask []uint64, codes []T, low, width T) {
 	maskRangeGeneric(mask, codes, low, width)
 }
 
-// bitPositions lists the set bits of each byte.
-var bitPositions = func() (positions [256][8]uint8) {
-	for value := range positions {
-		for i, rest := 0, uint8(value); rest != 0; i, rest = i+1, rest&(rest-1) {
-			positions[value][i] = uint8(bits.TrailingZeros8(rest))
-		}
-	}
-	return positions
-}()
-
 func maskedRows(out []int32, mask []uint64) int {
 	if cpu.X86.HasAVX2 && len(mask) > 0 {
-		return maskedRowsAVX2(&out[:64*len(mask)][0], &mask[0], len(mask), &bitPositions)
+		return maskedRowsAVX2(&out[:64*len(mask)][0], &mask[0], len(mask), &vector.BitPositions)
 	}
 	return maskedRowsGeneric(out, mask)
 }
