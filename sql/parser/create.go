@@ -306,7 +306,10 @@ func (p *parser) drop(at ast.At) ast.Statement {
 	if p.accept("scheduled", "query") {
 		return &ast.DropSchedule{At: at, IfExists: p.ifExists(), Name: p.name()}
 	}
-	p.accept("temporary")
+	if p.accept("temporary") && !p.at("macro") && !p.at("function") {
+		// MySQL's DROP TEMPORARY TABLE promises to spare any other.
+		p.expected("MACRO")
+	}
 	drop := &ast.Drop{At: at, Kind: p.objectKind()}
 	if drop.Kind == "" {
 		p.otherObject("DROP")

@@ -134,7 +134,7 @@ func Open(r io.ReaderAt, size int64) (*File, error) {
 		return nil, sqlerr.Unsupported("the Avro codec " + metadata["avro.codec"])
 	}
 	f.julian = countedJulian(metadata)
-	if f.row, err = (compiler{}).compile([]byte(metadata["avro.schema"]), 0); err == nil && f.row.typ.Kind != types.KindStruct {
+	if f.row, err = (compiler{named: map[string]*codec{}}).compile([]byte(metadata["avro.schema"]), 0); err == nil && f.row.typ.Kind != types.KindStruct {
 		err = sqlerr.Unsupported("an Avro file whose values are not records")
 	}
 	return f, err

@@ -34,6 +34,7 @@ type codec struct {
 type definition struct {
 	Type                   json.RawMessage
 	Name                   string
+	Namespace              *string
 	LogicalType            string
 	Fields                 []definition
 	Symbols                []string
@@ -41,10 +42,18 @@ type definition struct {
 	Size, Precision, Scale int
 }
 
-// compiler keeps the named types, without their namespaces. One that is nil is still being compiled.
-type compiler map[string]*codec
+// compiler keeps the named types by their full names. One that is nil is still being compiled.
+type compiler struct {
+	named     map[string]*codec
+	namespace string
+}
 
-func shortName(name string) string { return name[strings.LastIndex(name, ".")+1:] }
+func (c compiler) fullName(name string) string {
+	if strings.Contains(name, ".") {
+		return name
+	}
+	return c.namespace + "." + name
+}
 
 func (c compiler) compile(schema json.RawMessage, depth int) (codec, error) {
 	var d definition
@@ -64,9 +73,13 @@ func (c compiler) compile(schema json.RawMessage, depth int) (codec, error) {
 	if d.Name == "" {
 		return c.define(name, d, depth)
 	}
-	c[shortName(d.Name)] = nil
+	if d.Namespace != nil {
+		c.namespace = *d.Namespace
+	}
+	full := c.fullName(d.Name)
+	c.named[full], c.namespace = nil, full[:strings.LastIndex(full, ".")]
 	defined, err := c.define(name, d, depth)
-	c[shortName(d.Name)] = &defined
+	c.named[full] = &defined
 	return defined, err
 }
 
@@ -99,7 +112,12 @@ func (c compiler) define(kind string, d definition, depth int) (codec, error) {
 	case "record", "error":
 		return c.record(d.Fields, depth)
 	}
-	switch named, known := c[shortName(kind)]; {
+	named, known := c.named[c.fullName(kind)]
+	if !known {
+		// As in Java, a type without a namespace can be named from any.
+		named, known = c.named["."+kind]
+	}
+	switch {
 	case !known:
 		return codec{}, errSchema
 	case named == nil:
