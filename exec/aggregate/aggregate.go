@@ -124,13 +124,8 @@ func typesOf(args []function.Arg) []types.Type {
 	return result
 }
 
-// grow extends values with zeros. Its spare capacity has never been written, so it needs no clearing.
-func grow[T any](values []T, n int) []T {
-	if n > cap(values) {
-		values = slices.Grow(values, max(n, 2*len(values))-len(values))
-	}
-	return values[:n]
-}
+// grow lengthens values to n, with zeros. Its spare capacity has never been written, so it needs no clearing.
+func grow[T any](values []T, n int) []T { return vector.Extend(values, n-len(values)) }
 
 func groupOf(groups []int32, row int) int32 {
 	if groups == nil {

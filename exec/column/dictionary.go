@@ -17,17 +17,21 @@ var shared struct {
 	dictionaries [4096]weak.Pointer[vector.Vector]
 }
 
-// Share gives a sorted dictionary of the same strings, and the new code of each old one. Chunks that have the same strings
+// Share gives a sorted dictionary of the same strings without repeats, and the new code of each old one. Chunks that have the same strings
 // get the same dictionary, so that their codes can be compared, shuffled and sorted in place of the strings.
 func Share(dictionary *vector.Vector) (_ *vector.Vector, codes []int32) {
 	order := slices.Clone(vector.AllRows(dictionary.Len))
 	slices.SortFunc(order, func(a, b int32) int { return bytes.Compare(dictionary.Bytes(int(a)), dictionary.Bytes(int(b))) })
 	codes = make([]int32, len(order))
-	for code, old := range order {
-		codes[old] = int32(code)
+	kept := order[:0]
+	for _, old := range order {
+		if len(kept) == 0 || !bytes.Equal(dictionary.Bytes(int(old)), dictionary.Bytes(int(kept[len(kept)-1]))) {
+			kept = append(kept, old)
+		}
+		codes[old] = int32(len(kept) - 1)
 	}
 	sorted := vector.New(dictionary.Type)
-	sorted.AppendRows(dictionary, order)
+	sorted.AppendRows(dictionary, kept)
 
 	shared.Lock()
 	defer shared.Unlock()
@@ -35,6 +39,6 @@ func Share(dictionary *vector.Vector) (_ *vector.Vector, codes []int32) {
 	if known := place.Value(); known != nil && known.Type.Equal(sorted.Type) && bytes.Equal(known.Data, sorted.Data) && slices.Equal(known.Spans, sorted.Spans) {
 		return known, codes
 	}
-	*place = weak.Make(sorted.Lasting())
+	*place = weak.Make(sorted.Distinct())
 	return sorted, codes
 }

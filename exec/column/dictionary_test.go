@@ -17,8 +17,8 @@ func TestDictionariesOfTheSameStringsAreShared(t *testing.T) {
 		return Share(dictionary)
 	}
 	first, _ := share("ab", "c", "")
-	second, codes := share("c", "", "ab")
-	if first != second || !slices.Equal(codes, []int32{2, 0, 1}) {
+	second, codes := share("c", "", "ab", "c")
+	if first != second || !slices.Equal(codes, []int32{2, 0, 1, 2}) {
 		t.Errorf("the same strings in another order have codes %v, and share a dictionary: %v", codes, first == second)
 	}
 	if other, _ := share("", "a", "bc"); other == first {

@@ -37,6 +37,8 @@ type Grouper struct {
 	hashed wordTable
 
 	memo *codeMemo
+	// unindexed is set while an exact memo has seen every row, so that general has needed no slots.
+	unindexed bool
 	// memoRows and memoMisses add up all the memos so far.
 	memoRows, memoMisses int
 }
@@ -102,12 +104,20 @@ func (g *Grouper) Assign(in *vector.Batch, ids []int32) {
 	}
 	if g.prepareMemo(in) {
 		g.memo.assign(in, ids, g.assignNewCodes)
-	} else {
-		g.assignByHash(in, ids)
+		return
 	}
+	if g.memo != nil {
+		// It will not know these rows' keys.
+		g.memo.exact = false
+	}
+	g.assignByHash(in, ids)
 }
 
 func (g *Grouper) assignByHash(in *vector.Batch, ids []int32) {
+	if g.unindexed {
+		g.unindexed = false
+		g.general.indexKeys()
+	}
 	g.general.look(in, ids, true, &g.scratch)
 }
 
@@ -115,7 +125,8 @@ func (g *Grouper) assignByHash(in *vector.Batch, ids []int32) {
 func (g *Grouper) assignNewCodes(in *vector.Batch, ids []int32) {
 	const trialRows = 4000
 	m, before := g.memo, g.Len()
-	if g.MayRepeat && m.compared > trialRows && m.proved > m.compared/20*19 {
+	if m.exact || g.MayRepeat && m.compared > trialRows && m.proved > m.compared/20*19 {
+		g.unindexed = g.unindexed || m.exact
 		for i := range ids {
 			ids[i] = int32(before + i)
 		}
@@ -136,10 +147,14 @@ func (g *Grouper) prepareMemo(in *vector.Batch) bool {
 		g.memoRows, g.memoMisses = g.memoRows+g.memo.rows, g.memoMisses+g.memo.misses
 		g.memo.rows, g.memo.misses = 0, 0
 	}
-	if g.memoMisses > trialRows && g.memoMisses > g.memoRows/4*3 {
+	switch fits := g.memo != nil && g.memo.fits(in); {
+	case fits && g.memo.exact:
+	case g.memoMisses > trialRows && g.memoMisses > g.memoRows/4*3:
 		g.memo = nil
-	} else if g.memo == nil || !g.memo.fits(in) {
-		g.memo, g.memoMisses = newCodeMemo(in, g.memo), g.memoMisses+setUpCost
+	case !fits:
+		if g.memo, g.memoMisses = newCodeMemo(in, g.memo), g.memoMisses+setUpCost; g.memo != nil && g.Len() > 0 {
+			g.memo.exact = false
+		}
 	}
 	return g.memo != nil
 }
@@ -256,23 +271,27 @@ func packDigits(words []uint64, values []int64, nulls []bool, low int64, span, s
 
 // layOut widens the fields to hold in, and rebuilds the table. It fails if the keys no longer fit in a word.
 func (g *Grouper) layOut(in *vector.Batch) bool {
-	slots := uint64(1)
+	slots, old, same := uint64(1), g.hashed, true
 	for i, column := range in.Columns {
-		field := &g.fields[i]
+		field, before := &g.fields[i], g.fields[i]
 		if !field.cover(column, g.Keys().Columns[i]) {
 			return false
 		}
-		field.stride = slots
+		field.stride, same = slots, same && field.low == before.low && field.span == before.span
 		var overflow uint64
 		if overflow, slots = bits.Mul64(slots, field.span+1); overflow != 0 {
 			return false
 		}
 	}
 	g.direct, g.hashed = nil, wordTable{}
-	if slots <= uint64(max(min(256*g.rows, maxDirectSlots), 16*g.Len())) {
+	if slots <= uint64(max(min(32*g.rows, maxDirectSlots), 16*g.Len())) {
 		g.direct = make([]int32, slots)
 	} else {
 		g.hashed = newWordTable(max(g.Len()*3/2, min(3*g.Len(), cachedBytes/8)) + 2*in.Len)
+		if same && old.slots != nil {
+			g.hashed.takeOver(&old)
+			return true
+		}
 	}
 	stored, ids := vector.NewBatch(g.Keys().Types()), make([]int32, min(g.Len(), vector.BatchSize))
 	for from := 0; from < g.Len(); from += vector.BatchSize {

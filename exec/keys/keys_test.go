@@ -51,6 +51,12 @@ func randomKeys(r *rand.Rand, chosen []int, rows int) *vector.Batch {
 				coded.Codes[row] = int32(row % max(entries, min(rows, 2500)*vector.Bit(row < 3000)))
 			}
 			coded.Nulls, column = column.Nulls, coded
+		} else if column.Type.IsText() && r.IntN(2) == 0 {
+			coded := &vector.Vector{Type: column.Type}
+			for row := range coded.ResetCodes(rows, vector.Of(column.Type, types.Value{}, types.Value{Bytes: "a"}, types.Value{Bytes: "ab"}).Distinct()) {
+				coded.Codes[row] = r.Int32N(3)
+			}
+			column = coded
 		}
 		batch.Columns = append(batch.Columns, column)
 	}
@@ -67,13 +73,16 @@ func spell(b *vector.Batch, row int) (key string, hasNull bool) {
 }
 
 func TestGrouperNumbersKeysAsAMapDoes(t *testing.T) {
-	for seed := range uint64(120) {
+	for seed := range uint64(200) {
 		r := rand.New(rand.NewPCG(seed, 1))
 		all := randomKeys(r, chooseShapes(r), 4500)
 		g, part, known := NewGrouper(all.Types()), vector.NewBatch(all.Types()), map[string]int32{}
 		for from := 0; from < all.Len; from += part.Len {
 			part.Slice(all, from, min(all.Len, from+1+r.IntN(vector.BatchSize)))
 			ids := make([]int32, part.Len)
+			if c := r.IntN(6); c < len(part.Columns) {
+				part.Columns[c] = part.Columns[c].Plain()
+			}
 			g.Assign(part, ids)
 			for row, id := range ids {
 				key, _ := spell(part, row)

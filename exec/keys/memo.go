@@ -16,6 +16,9 @@ type codeMemo struct {
 	groups  []int32
 	numbers *Grouper
 
+	// exact says that a new combination is sure to be a new key.
+	exact bool
+
 	rows, misses int
 	// compared counts the combinations that were looked up by their strings, and proved those that were new keys.
 	compared, proved int
@@ -32,12 +35,15 @@ type memoColumn struct {
 	stride, nullStride int64
 }
 
-// maxDirectCodes is the most combinations that index an array.
-const maxDirectCodes = 1 << 20
+// directCodesPerRow bounds the combinations that index an array, by the rows of the first batch.
+const directCodesPerRow = 64
 
 // newCodeMemo gives nil unless every key is an integer or has a dictionary. It also fits all that previous did.
 func newCodeMemo(in *vector.Batch, previous *codeMemo) *codeMemo {
 	m := &codeMemo{columns: make([]memoColumn, len(in.Columns)), codes: vector.New(types.BigInt), picked: vector.NewBatch(in.Types())}
+	m.exact = !slices.ContainsFunc(in.Columns, func(column *vector.Vector) bool {
+		return column.Dict != nil && (column.Nulls != nil || !column.Dict.IsDistinct())
+	})
 	numberTypes, combinations := []types.Type{types.BigInt}, int64(1)
 	for c, column := range in.Columns {
 		if column.Dict == nil {
@@ -61,7 +67,7 @@ func newCodeMemo(in *vector.Batch, previous *codeMemo) *codeMemo {
 			own.nullStride, combinations = combinations, combinations*2
 		}
 	}
-	if len(numberTypes) == 1 && combinations <= min(maxDirectCodes, 256*int64(in.Len)) {
+	if len(numberTypes) == 1 && combinations <= directCodesPerRow*int64(in.Len) {
 		m.groups = make([]int32, combinations)
 	} else {
 		m.numbers = NewGrouper(numberTypes)

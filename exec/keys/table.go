@@ -118,6 +118,8 @@ func (t *table) probe(ids []int32, insert bool, s *Scratch) {
 type wordTable struct {
 	slots []wordSlot
 	shift uint
+	// mostlyNew says that most words of the last batch were new.
+	mostlyNew bool
 }
 
 // wordSlot is empty if next, the key's id plus one, is zero.
@@ -138,8 +140,11 @@ func newWordTable(count int) wordTable {
 //go:noinline
 func (t *wordTable) insert(words []uint64, ids []int32, count int32, created []int32) []int32 {
 	slots, mask, shift := t.slots, uint64(len(t.slots)-1), t.shift&63
-	rest := t.tryFirstSlots(words, ids, vector.Resize(created, len(words)), 1)
-	created = rest[:0]
+	rest, created := vector.AllRows(len(words)), vector.Resize(created, len(words))
+	if t.warm(words); !t.mostlyNew {
+		rest = t.tryFirstSlots(words, ids, created, 1)
+	}
+	created = created[:0]
 	for _, row := range rest {
 		word := words[row]
 		at := scatter(word) >> shift
@@ -153,13 +158,35 @@ func (t *wordTable) insert(words []uint64, ids []int32, count int32, created []i
 		}
 		ids[row] = slots[at].next - 1
 	}
+	t.mostlyNew = len(created) > len(words)/4*3
 	return created
+}
+
+// takeOver fills an empty table from a smaller one. Slots keep their order, so both are walked from start to end.
+//
+//go:noinline
+func (t *wordTable) takeOver(old *wordTable) {
+	slots, mask, shift := t.slots, uint64(len(t.slots)-1), t.shift&63
+	n := 0
+	for _, slot := range old.slots {
+		old.slots[n] = slot
+		n += vector.Bit(slot.next != 0)
+	}
+	for _, slot := range old.slots[:n] {
+		at := scatter(slot.word) >> shift
+		for slots[at].next != 0 {
+			at = (at + 1) & mask
+		}
+		slots[at] = slot
+	}
+	t.mostlyNew = old.mostlyNew
 }
 
 //go:noinline
 func (t *wordTable) find(words []uint64, ids []int32, s *Scratch) {
 	slots, mask, shift := t.slots, uint64(len(t.slots)-1), t.shift&63
 	s.pending = vector.Resize(s.pending, len(words))
+	t.warm(words)
 	for _, row := range t.tryFirstSlots(words, ids, s.pending, 0) {
 		word := words[row]
 		at := (scatter(word)>>shift + 1) & mask
@@ -177,7 +204,6 @@ func (t *wordTable) find(words []uint64, ids []int32, s *Scratch) {
 func (t *wordTable) tryFirstSlots(words []uint64, ids, rest []int32, listAll int32) []int32 {
 	slots, shift, n := t.slots, t.shift&63, int32(0)
 	ids = ids[:len(words)]
-	t.warm(words)
 	for i, word := range words {
 		slot := &slots[scatter(word)>>shift]
 		id := (slot.next - 1) | -int32(vector.Bit(slot.word != word))

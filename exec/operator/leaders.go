@@ -42,17 +42,17 @@ func (l *leaders) Push(in *vector.Batch) error {
 	}
 	l.groups = vector.Resize(l.groups, in.Len)
 	l.grouper.Assign(partition, l.groups)
-	l.heaps = append(l.heaps, make([]uint64, l.grouper.Len()*l.spec.Count-len(l.heaps))...)
+	l.heaps = vector.Extend(l.heaps, l.grouper.Len()*l.spec.Count-len(l.heaps))
 	l.words, l.rows = order.RoughWords(l.words, in.Columns[l.spec.By.Column], l.spec.By), vector.Resize(l.rows, in.Len)
 	for row, word := range l.words {
 		offer(l.heaps[int(l.groups[row])*l.spec.Count:][:l.spec.Count], ^word)
 		l.words[row] = ^word
 	}
 	if rows := l.leading(l.rows, l.groups, l.words); len(rows) > 0 {
+		l.heldScores, l.heldGroups = vector.Extend(l.heldScores, len(rows)), vector.Extend(l.heldGroups, len(rows))
+		vector.GatherSlice(l.heldScores[l.held.Len:], l.words, rows)
+		vector.GatherSlice(l.heldGroups[l.held.Len:], l.groups, rows)
 		l.held.Keep(in, rows)
-		for _, row := range rows {
-			l.heldScores, l.heldGroups = append(l.heldScores, l.words[row]), append(l.heldGroups, l.groups[row])
-		}
 	}
 	size := l.held.Size() + l.grouper.Size() + int64(12*l.held.Len+8*len(l.heaps))
 	if size > maxLeaderBytes || !l.task.Fits(l.account, 2*size) {

@@ -94,8 +94,9 @@ func (v *Vector) Slice(source *Vector, from, to int) {
 	}
 }
 
-// extend grows by doubling; append's quarter steps would copy a large column many times over.
-func extend[T any](values []T, n int) []T {
+// Extend adds n elements, which are zero unless the spare capacity has been written. It grows by doubling: append's quarter
+// steps would copy a large column many times over.
+func Extend[T any](values []T, n int) []T {
 	if len(values)+n > cap(values) {
 		values = slices.Grow(values, max(n, len(values)))
 	}
@@ -135,7 +136,7 @@ func (v *Vector) Extend(n int) int {
 
 func (v *Vector) extendNulls(n int) {
 	if v.Nulls != nil {
-		v.own.nulls = extend(v.Nulls, n)
+		v.own.nulls = Extend(v.Nulls, n)
 		v.Nulls = v.own.nulls
 		clear(v.Nulls[v.Len:])
 	}
@@ -146,17 +147,17 @@ func (v *Vector) extendOwnLevel(n int) {
 	v.extendNulls(n)
 	switch v.Type.Layout() {
 	case types.LayoutInt:
-		v.own.ints = extend(v.Ints, n)
+		v.own.ints = Extend(v.Ints, n)
 		v.Ints = v.own.ints
 		if v.Highs != nil {
-			v.own.highs = extend(v.Highs, n)
+			v.own.highs = Extend(v.Highs, n)
 			v.Highs = v.own.highs
 		}
 	case types.LayoutFloat:
-		v.own.floats = extend(v.Floats, n)
+		v.own.floats = Extend(v.Floats, n)
 		v.Floats = v.own.floats
 	case types.LayoutBytes, types.LayoutList:
-		v.own.spans = extend(v.Spans, n)
+		v.own.spans = Extend(v.Spans, n)
 		v.Spans = v.own.spans
 	}
 }
@@ -236,7 +237,7 @@ func (v *Vector) adoptBytes(spans []Span, data []byte) {
 	if int(at)+total > MaxDataBytes {
 		panic(errTooMuchData)
 	}
-	v.SetData(extend(v.Data, total))
+	v.SetData(Extend(v.Data, total))
 	out := v.Data[:cap(v.Data)]
 	for i, span := range spans {
 		// A fixed-size move is far cheaper than a call; what it writes past the value is overwritten by the next.

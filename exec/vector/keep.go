@@ -22,7 +22,7 @@ func (v *Vector) Keep(source *Vector, rows []int32) {
 	}
 	first := v.Len
 	v.extendNulls(n)
-	v.own.codes = extend(v.Codes, n)
+	v.own.codes = Extend(v.Codes, n)
 	v.Codes, v.Spans = v.own.codes, nil
 	pick(v.Codes[first:], source.Codes, rows, 0)
 	if source.Nulls != nil {

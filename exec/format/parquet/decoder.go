@@ -171,11 +171,12 @@ func (d *Decoder) fillEntries(chunk *column.Chunk, entries *vector.Vector, codes
 func (d *Decoder) fillText(chunk *column.Chunk, dictionary *vector.Vector, codes []int32) {
 	const rowsPerString = 8
 	var renumbered []int32
-	if chunk.MaxCode = uint32(dictionary.Len - 1); d.keep && dictionary.Len <= min(vector.BatchSize, len(codes)/rowsPerString) {
+	if d.keep && dictionary.Len <= min(vector.BatchSize, len(codes)/rowsPerString) {
 		chunk.Dict, renumbered = column.Share(dictionary)
 	} else {
 		chunk.Dict = ownCopy(dictionary).Lasting()
 	}
+	chunk.MaxCode = uint32(chunk.Dict.Len - 1)
 	d.packCodes(chunk, codes, renumbered)
 }
 
