@@ -1,7 +1,6 @@
 package aggregate
 
 import (
-	"bytes"
 	"fmt"
 	"math"
 	"math/bits"
@@ -95,58 +94,6 @@ func avgTypes(args []function.Arg, d *dialect.Features) ([]types.Type, types.Typ
 	return []types.Type{t}, types.Decimal(min(whole+scale, types.MaxPrecision), scale), err
 }
 
-type counter struct {
-	counts []int64
-	nulls  vector.Vector
-}
-
-func (c *counter) Grow(groups int)          { c.counts = grow(c.counts, groups) }
-func (c *counter) Size() int64              { return 8 * int64(cap(c.counts)) }
-func (c *counter) StateTypes() []types.Type { return []types.Type{types.BigInt} }
-
-func (c *counter) Update(groups []int32, args *vector.Batch) error {
-	c.nulls.Len, c.nulls.Nulls = args.Len, nil
-	for _, arg := range args.Columns {
-		c.nulls.AddNulls(arg.Nulls)
-	}
-	switch {
-	case c.nulls.Nulls != nil && groups == nil:
-		c.counts[0] += int64(bytes.Count(vector.BoolBytes(c.nulls.Nulls), []byte{0}))
-	case c.nulls.Nulls != nil:
-		for row, null := range c.nulls.Nulls {
-			c.counts[groups[row]] += int64(vector.Bit(!null))
-		}
-	case groups == nil:
-		c.counts[0] += int64(args.Len)
-	case len(c.counts) <= fewGroups:
-		countFew(c.counts, groups)
-	default:
-		countRows(c.counts, groups)
-	}
-	return nil
-}
-
-//go:noinline
-func countRows(counts []int64, groups []int32) {
-	for _, group := range groups {
-		counts[group]++
-	}
-}
-
-func (c *counter) Merge(groups []int32, state *vector.Batch) error {
-	for row, count := range state.Columns[0].Ints {
-		c.counts[groupOf(groups, row)] += count
-	}
-	return nil
-}
-
-func (c *counter) State(first int, out []*vector.Vector) { copy(out[0].Ints, c.counts[first:]) }
-
-func (c *counter) Final(first int, out *vector.Vector) error {
-	copy(out.Ints, c.counts[first:])
-	return nil
-}
-
 // exactSum adds in int64. A group's total is lows + carries<<64, and carries exists only once something has overflowed.
 type exactSum struct {
 	lows, carries []int64
@@ -234,19 +181,6 @@ func (l *lanes) addTo(totals []int64) {
 	for group := range totals {
 		totals[group] += l[0][group] + l[1][group] + l[2][group] + l[3][group]
 	}
-}
-
-//go:noinline
-func countFew(counts []int64, groups []int32) {
-	var l lanes
-	for ; len(groups) >= 4; groups = groups[4:] {
-		l[0][groups[0]&(fewGroups-1)]++
-		l[1][groups[1]&(fewGroups-1)]++
-		l[2][groups[2]&(fewGroups-1)]++
-		l[3][groups[3]&(fewGroups-1)]++
-	}
-	l.addTo(counts)
-	countRows(counts, groups)
 }
 
 // addFew adds all the values, or reports that they are too large to be sure of and adds none.
