@@ -79,7 +79,7 @@ func (g *Grouper) Hashes() bool { return g.form != byRuns && g.direct == nil }
 
 // Size is the memory in use, in bytes.
 func (g *Grouper) Size() int64 {
-	size := g.Keys().Size() + int64(8*len(g.general.slots)+4*len(g.direct)+16*len(g.hashed.slots))
+	size := g.Keys().KeptSize() + int64(8*len(g.general.slots)+4*len(g.direct)+16*len(g.hashed.slots))
 	if g.memo != nil {
 		size += g.memo.size()
 	}

@@ -54,7 +54,7 @@ func (l *leaders) Push(in *vector.Batch) error {
 		vector.GatherSlice(l.heldGroups[l.held.Len:], l.groups, rows)
 		l.held.Keep(in, rows)
 	}
-	size := l.held.Size() + l.grouper.Size() + int64(12*l.held.Len+8*len(l.heaps))
+	size := l.held.KeptSize() + l.grouper.Size() + int64(12*l.held.Len+8*len(l.heaps))
 	if size > maxLeaderBytes || !l.task.Fits(l.account, 2*size) {
 		return l.Finish()
 	}

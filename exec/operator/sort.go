@@ -42,7 +42,7 @@ func (s *sorter) Push(in *vector.Batch) error {
 		s.buffer = vector.NewBatch(in.Types())
 	}
 	// Columns grow by doubling, so on average half as much again is allocated.
-	if s.buffer.Len > 0 && !s.task.Fits(s.account, s.buffer.Size()*3/2+order.BytesPerRow*int64(s.buffer.Len)) {
+	if s.buffer.Len > 0 && !s.task.Fits(s.account, s.buffer.KeptSize()*3/2+order.BytesPerRow*int64(s.buffer.Len)) {
 		if err := s.spill(); err != nil {
 			return err
 		}

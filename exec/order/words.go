@@ -137,7 +137,7 @@ func AllFollow(column *vector.Vector, key plan.SortKey, other *vector.Vector, ro
 //go:noinline
 func allBeyond[T int64 | float64](values []T, bound T, below bool) bool {
 	for _, value := range values {
-		if below && !(value < bound) || !below && !(value > bound) {
+		if beyond := below && value < bound || !below && value > bound; !beyond {
 			return false
 		}
 	}

@@ -56,3 +56,14 @@ func (b *Batch) Keep(source *Batch, rows []int32) {
 		column.Keep(source.Columns[i], rows)
 	}
 }
+
+// KeptSize is Size for rows that Keep may at any time have to spell out.
+func (b *Batch) KeptSize() int64 {
+	size := b.Size()
+	for _, column := range b.Columns {
+		if column.Dict != nil {
+			size += int64(column.Len) * int64(4+len(column.Data)/max(column.Dict.Len, 1))
+		}
+	}
+	return size
+}
