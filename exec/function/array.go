@@ -73,8 +73,11 @@ var collections = []declaration{
 			"array_contains(array(1, 2), 2)", "true"},
 		typing: withElement(0, 1, types.Boolean), seesNulls: true,
 		kernel: finding(func(_ *site, places []int32, args []*vector.Vector, out *vector.Vector) {
-			for i, place := range places {
-				out.Ints[i] = truth(place >= 0) &^ truth(args[0].IsNull(i) || args[1].IsNull(i))
+			mapEach(out.Ints, places, func(place int32) int64 { return truth(place >= 0) })
+			for _, arg := range args {
+				for i, null := range arg.Nulls {
+					out.Ints[i] &^= truth(null)
+				}
 			}
 		}),
 	},

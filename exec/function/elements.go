@@ -1,6 +1,7 @@
 package function
 
 import (
+	"math/bits"
 	"slices"
 
 	"skep/exec/vector"
@@ -44,8 +45,9 @@ func placeOf(list vector.Span, index int64) int32 {
 
 func byIndex(first int64) func([]int32, []*vector.Vector) {
 	return func(places []int32, args []*vector.Vector) {
+		indexes := args[1].Ints
 		for i, list := range args[0].Spans {
-			places[i] = placeOf(list, args[1].Ints[i]-first)
+			places[i] = placeOf(list, indexes[i]-first)
 		}
 	}
 }
@@ -95,13 +97,10 @@ func findInts(places []int32, lists []vector.Span, elements, wanted []int64) {
 			places[i] = placeOf(list, int64(slices.Index(rest[:list.Len], n)))
 			continue
 		}
-		index := int64(shortList)
-		for k := int64(shortList - 1); k >= 0; k-- {
-			if rest[k] == n {
-				index = k
-			}
-		}
-		places[i] = placeOf(list, index)
+		e := (*[shortList]int64)(rest)
+		equal := truth(e[0] == n) | truth(e[1] == n)<<1 | truth(e[2] == n)<<2 | truth(e[3] == n)<<3 |
+			truth(e[4] == n)<<4 | truth(e[5] == n)<<5 | truth(e[6] == n)<<6 | truth(e[7] == n)<<7
+		places[i] = placeOf(list, int64(bits.TrailingZeros64(uint64(equal))))
 	}
 }
 

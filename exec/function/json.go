@@ -24,15 +24,17 @@ var jsonFunctions = []declaration{
 		Manual: Manual{"get_json_object(json, path)", "What a path of $ .name [n] and [*] selects; NULL if nothing, or if the text is not JSON.",
 			`get_json_object('{"a":[{"b":1},{"b":2}]}', '$.a[*].b')`, "[1,2]"},
 		typing: takes(aText, aText).gives(types.String),
-		kernel: compiling(1, compileJSONPath, func(r *row, path []jsonStep) {
-			if path == nil {
+		kernel: compiling(1, func(path string) (*jsonFinder, error) {
+			return &jsonFinder{path: compileJSONPath(path)}, nil
+		}, func(r *row, finder *jsonFinder) {
+			if finder.path == nil {
 				r.setNull()
 				return
 			}
-			if found, sure := scanJSON(r.text(0), path); sure {
-				setJSONText(r.out, r.i, scannedValue(found))
+			if found, sure := finder.find(r.text(0)); sure {
+				setScannedText(r.out, r.i, found)
 			} else {
-				setJSONText(r.out, r.i, followPath(r.bytes(0), path))
+				setJSONText(r.out, r.i, followPath(r.bytes(0), finder.path))
 			}
 		}),
 	},
@@ -102,7 +104,7 @@ var jsonTuple = declaration{
 				continue
 			}
 			if found, sure := scanJSON(r.text(0), []jsonStep{{name: r.text(c + 1)}}); sure {
-				setJSONText(column, at, scannedValue(found))
+				setScannedText(column, at, found)
 			} else {
 				document, _ := parseJSON(r.bytes(0))
 				setJSONText(column, at, member(document, r.text(c+1)))
@@ -159,6 +161,14 @@ func element(array gjson.Result, index int64) gjson.Result {
 	return gjson.Result{}
 }
 
+func setScannedText(out *vector.Vector, i int, raw string) {
+	if text, ok := bareJSON(raw); ok {
+		out.SetString(i, text)
+	} else {
+		setJSONText(out, i, gjson.Parse(raw))
+	}
+}
+
 func setJSONText(out *vector.Vector, i int, value gjson.Result) {
 	switch value.Type {
 	case gjson.Null:
@@ -175,10 +185,10 @@ func setJSONText(out *vector.Vector, i int, value gjson.Result) {
 var jsonPathStep = regexp.MustCompile(`^\$|\.[^.\[]+|\[(?:\d+|\*|'[^']*')\]`)
 
 // compileJSONPath gives nil for a path that is not valid, which in Hive selects nothing.
-func compileJSONPath(path string) ([]jsonStep, error) {
+func compileJSONPath(path string) []jsonStep {
 	written := jsonPathStep.FindAllString(path, -1)
 	if strings.Join(written, "") != path || !strings.HasPrefix(path, "$") {
-		return nil, nil
+		return nil
 	}
 	steps := []jsonStep{}
 	for _, text := range written[1:] {
@@ -191,7 +201,7 @@ func compileJSONPath(path string) ([]jsonStep, error) {
 		step.name = strings.Trim(step.name, "'")
 		steps = append(steps, step)
 	}
-	return steps, nil
+	return steps
 }
 
 // followPath finds nothing in a text that is not JSON.
@@ -236,30 +246,46 @@ func jsonMember(manual Manual, name string, asText bool) declaration {
 			}
 			return aText(c, arg)
 		}).gives(types.String),
-		body: func(r *row) {
-			step := jsonStep{isIndex: r.args[1].Type.IsInteger()}
-			if step.isIndex {
-				step.index = r.int(1)
-			} else {
-				step.name = r.text(1)
+		kernel: stateful(func(s *site) func(*row) {
+			finder, fixed := &jsonFinder{path: []jsonStep{{isIndex: s.args[1].Type.IsInteger()}}}, s.fixed(1)
+			step := &finder.path[0]
+			return func(r *row) {
+				if step.isIndex {
+					step.index = r.int(1)
+				} else {
+					step.name = r.text(1)
+				}
+				if !fixed {
+					finder.gaps = nil
+				}
+				setMember(r, finder, asText)
 			}
-			var found gjson.Result
-			if raw, sure := scanJSON(r.text(0), []jsonStep{step}); sure {
-				found = scannedValue(raw)
-			} else if step.isIndex {
-				found = element(r.json(), step.index)
-			} else {
-				found = member(r.json(), step.name)
-			}
-			switch {
-			case !found.Exists() || asText && found.Type == gjson.Null:
-				r.setNull()
-			case asText && found.Type == gjson.String:
-				r.setText(found.Str)
-			default:
-				r.setText(found.Raw)
-			}
-		},
+		}),
+	}
+}
+
+func setMember(r *row, finder *jsonFinder, asText bool) {
+	raw, sure := finder.find(r.text(0))
+	if text, bare := bareJSON(raw); sure && bare && asText {
+		r.setText(text)
+		return
+	}
+	var found gjson.Result
+	switch step := finder.path[0]; {
+	case sure:
+		found = gjson.Parse(raw)
+	case step.isIndex:
+		found = element(r.json(), step.index)
+	default:
+		found = member(r.json(), step.name)
+	}
+	switch {
+	case !found.Exists() || asText && found.Type == gjson.Null:
+		r.setNull()
+	case asText && found.Type == gjson.String:
+		r.setText(found.Str)
+	default:
+		r.setText(found.Raw)
 	}
 }
 

@@ -3,8 +3,6 @@ package function
 import (
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"skep/exec/convert"
 )
 
@@ -33,17 +31,7 @@ func scanJSON(text string, path []jsonStep) (found string, sure bool) {
 			start = at
 		}
 		opens := false
-		switch {
-		case c == '"':
-			if at = convert.PlainJSONEnd(text, at+1); peek(text, at) != '"' {
-				at = escapedEnd(text, at)
-			}
-			at++
-		case c-'1' <= 8:
-			if at = digitsEnd(text, at+1); peek(text, at) == '.' || peek(text, at)|0x20 == 'e' {
-				at = fractionEnd(text, at)
-			}
-		case c|0x20 == '{':
+		if c|0x20 == '{' {
 			if c == '[' && followed == depth && depth < len(path) {
 				if toSkip = path[depth].index; !path[depth].isIndex || toSkip < 0 {
 					return "", false
@@ -55,8 +43,8 @@ func scanJSON(text string, path []jsonStep) (found string, sure bool) {
 			} else if opens, depth, objects = true, depth+1, objects<<1|uint64(c>>5&1); depth > maxDepth {
 				return "", false
 			}
-		default:
-			at = otherValueEnd(text, at)
+		} else {
+			at = scalarEnd(text, at)
 		}
 		for !opens {
 			if at < 0 {
@@ -111,17 +99,12 @@ func sameName(a, b string) bool {
 	return len(a) == len(b) && (a == "" || a[0] == b[0] && (len(a) == 1 || a == b))
 }
 
-// scannedValue reads what scanJSON found. It leaves out Num, which no caller reads.
-func scannedValue(raw string) gjson.Result {
-	switch {
-	case raw == "":
-		return gjson.Result{}
-	case raw[0] == '"' && convert.PlainJSONEnd(raw, 1) == len(raw)-1:
-		return gjson.Result{Type: gjson.String, Raw: raw, Str: raw[1 : len(raw)-1]}
-	case raw[0]-'0' <= 9:
-		return gjson.Result{Type: gjson.Number, Raw: raw}
+// bareJSON gives the text of a value that scanJSON found, if it is a number without a sign or a string without escapes.
+func bareJSON(raw string) (text string, ok bool) {
+	if peek(raw, 0) == '"' {
+		return raw[1 : len(raw)-1], convert.PlainJSONEnd(raw, 1) == len(raw)-1
 	}
-	return gjson.Parse(raw)
+	return raw, peek(raw, 0)-'0' <= 9
 }
 
 // notJSON stands for the end of something that is not valid. It stays negative when a little is added.

@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tidwall/gjson"
+
 	"skep/exec/internal/sample"
 )
 
@@ -25,38 +27,50 @@ func randomJSON(source *sample.Source, depth int) string {
 	return "[" + strings.Join(items, ",") + "]"
 }
 
-func checkScan(t *testing.T, text, written string) (found bool) {
-	path, _ := compileJSONPath(written)
-	raw, sure := scanJSON(text, path)
+func checkScan(t *testing.T, text string, finder *jsonFinder) (found bool) {
+	raw, sure := finder.find(text)
 	if !sure {
 		return false
 	}
-	got := scannedValue(raw)
+	got := gjson.Parse(raw)
+	if bare, ok := bareJSON(raw); ok && bare != got.Str && (got.Type != gjson.Number || bare != got.Raw) {
+		t.Fatalf("%s is not %q", raw, bare)
+	}
 	_, valid := parseJSON([]byte(text))
-	if want := followPath([]byte(text), path); !valid || got.Type != want.Type || got.Str != want.Str || got.Raw != strings.TrimSpace(want.Raw) {
-		t.Fatalf("%s of %q: got %+v, want %+v", written, text, got, want)
+	if want := followPath([]byte(text), finder.path); !valid || got.Type != want.Type || got.Str != want.Str || got.Raw != strings.TrimSpace(want.Raw) {
+		t.Fatalf("%+v of %q: got %+v, want %+v", finder, text, got, want)
 	}
 	return got.Exists()
 }
 
 func TestScanningJSONAgreesWithParsing(t *testing.T) {
-	const damage = "{}[]\",:\\-.e0 u\x00\t"
-	source, found := sample.New(7), 0
-	for try := range 60000 {
-		text := randomJSON(source, 3)
-		if at := source.IntN(len(text)); try%2 == 0 {
-			text = text[:at] + damage[source.IntN(len(damage)):][:source.IntN(2)] + text[at+source.IntN(2):]
-		}
-		if checkScan(t, text, "$"+pieces(source, 3, ".a", ".b", "['a']", "[0]", "[1]", "[*]")) {
-			found++
+	const damage = "{}[]\",:\\-.e01 u\x00\t"
+	source, found, compared := sample.New(7), 0, 0
+	for range 8000 {
+		original := randomJSON(source, 3)
+		finder := &jsonFinder{path: compileJSONPath("$" + pieces(source, 3, ".a", ".b", "['a']", "[0]", "[1]", "[*]"))}
+		for try := range 12 {
+			text := original
+			if at := source.IntN(len(text)); try > 5 {
+				text = text[:at] + damage[source.IntN(len(damage)):][:source.IntN(2)] + text[at+source.IntN(2):]
+			} else if try > 3 {
+				text = strings.NewReplacer("true", randomJSON(source, try-4), "12E2", randomJSON(source, 0)).Replace(text)
+			}
+			_, alike := finder.compare(text)
+			found, compared = found+int(truth(checkScan(t, text, finder))), compared+int(truth(alike && text != original))
 		}
 	}
-	if found < 5000 {
-		t.Errorf("only %d scans found a value", found)
+	if found < 5000 || compared < 1000 {
+		t.Errorf("only %d scans found a value, and %d documents had a known shape", found, compared)
 	}
 }
 
 func FuzzScanJSON(f *testing.F) {
-	f.Add(`{"a": [1, {"b": "\u00e9"}], "c": -1.5e3}`, "$.a[1].b")
-	f.Fuzz(func(t *testing.T, text, path string) { checkScan(t, text, path) })
+	f.Add(`{"a": [1, {"b": "\u00e9"}], "c": -1.5e3}`, `{"a": [null, {"b": 7}], "c": ""}`, "$.a[1].b")
+	f.Fuzz(func(t *testing.T, first, second, path string) {
+		finder := &jsonFinder{path: compileJSONPath(path)}
+		for _, text := range []string{first, first, first, first, second} {
+			checkScan(t, text, finder)
+		}
+	})
 }
