@@ -115,10 +115,7 @@ func (q *quick) appendMatches(found []int, text string, limit int) ([]int, bool)
 	for at, lastEnd := 0, -1; limit != 0 && at <= len(text) && q.search(text, at); lastEnd = q.slots[1] {
 		// An empty match that touches the one before does not count.
 		if q.slots[1] != lastEnd {
-			for _, slot := range q.slots {
-				found = append(found, slot)
-			}
-			limit--
+			found, limit = append(found, q.slots...), limit-1
 		}
 		if q.slots[1] > at {
 			at = q.slots[1]
