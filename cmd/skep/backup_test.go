@@ -56,6 +56,8 @@ func TestBackupDuringWritesRestoresOneSnapshot(t *testing.T) {
 		w.run("backup", place)
 	}
 	stop()
+	// Or the background might merge the small files between the next two.
+	w.sql("ALTER TABLE paid COMPACT")
 	w.run("backup", place)
 	w.says(0, "Copied 0 new blocks", "backup", place)
 	names := strings.Fields(w.run("restore", "--list", place))

@@ -75,12 +75,15 @@ func TestAQuerySurvivesAKilledWorker(t *testing.T) {
 func TestSpeculationOvertakesAFrozenWorker(t *testing.T) {
 	c := startCluster(t, 1, 3, "SKEP_SILENT_AFTER=10m", "SKEP_DEAD_AFTER=10m")
 	conn := c.loadTable()
-	c.signalInMidQuery(conn, c.workers[0], syscall.SIGSTOP)
-	if c.counter(mrruntime.CounterSpeculative) == 0 {
-		t.Error("no attempt was speculative")
-	}
-	if err := c.workers[0].process.Process.Signal(syscall.SIGCONT); err != nil {
-		t.Fatal(err)
+	// On a busy machine the signal may come when the worker has no task left.
+	for tries := 0; c.counter(mrruntime.CounterSpeculative) == 0; tries++ {
+		if tries == 3 {
+			t.Fatal("no attempt was speculative")
+		}
+		c.signalInMidQuery(conn, c.workers[0], syscall.SIGSTOP)
+		if err := c.workers[0].process.Process.Signal(syscall.SIGCONT); err != nil {
+			t.Fatal(err)
+		}
 	}
 	if got := c.query(conn, slowQuery); got != slowAnswer() {
 		t.Errorf("once the worker woke: %s", got)

@@ -24,7 +24,16 @@ func TestMain(m *testing.M) {
 		main()
 		return
 	}
-	os.Exit(m.Run())
+	// A server that is killed cannot report a data race by its exit status. And by default each process would sleep as it ends.
+	reports := must(os.MkdirTemp("", "skep-races-"))
+	must(0, os.Setenv("GORACE", "atexit_sleep_ms=0 log_path="+filepath.Join(reports, "race")))
+	status := m.Run()
+	for _, report := range must(filepath.Glob(reports + "/*")) {
+		fmt.Println(string(must(os.ReadFile(report))))
+		status = 1
+	}
+	must(0, os.RemoveAll(reports))
+	os.Exit(status)
 }
 
 func must[T any](value T, err error) T {
