@@ -147,7 +147,7 @@ func (x *execution) runRead(ctx context.Context, statement ast.Statement) (*Resu
 		if c, arguments, columns := controlQuery(statement); arguments != nil {
 			return x.runControl(ctx, c, arguments, columns)
 		}
-		return x.withTypes(x.query(ctx, statement))
+		return x.asBlocks(x.query(ctx, statement))
 	case *ast.Explain:
 		return x.explain(ctx, statement)
 	case *ast.Show:

@@ -25,7 +25,7 @@ type settings struct {
 	readOnly         bool
 	notices          bool
 	reportProgress   bool
-	exportTypes      bool
+	exportBlocks     bool
 	printHeader      bool
 	queue            string
 	maxRecursionRows int

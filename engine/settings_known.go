@@ -35,7 +35,7 @@ var knownSettings = []*setting{
 	count("max_recursion_rows", 100_000_000, "the most rows that the rounds of a recursive query may add", func(s *settings) *int { return &s.maxRecursionRows }),
 	{name: "client_min_messages", initial: "notice", apply: setMessageLevel, summary: "warning or error silences notices"},
 	flag("default_transaction_read_only", false, "refuses writes", func(s *settings) *bool { return &s.readOnly }),
-	flag("export_types", false, "sends nested values as JSON, after a notice of their types", func(s *settings) *bool { return &s.exportTypes }),
+	flag("export_blocks", false, "sends a query's rows as encoded batches", func(s *settings) *bool { return &s.exportBlocks }),
 	flag("report_progress", false, "sends the progress of long statements as notices", func(s *settings) *bool { return &s.reportProgress }),
 	flag("column_cache", true, "reads through the cache of decoded columns", func(s *settings) *bool { return &s.columnCache }),
 	flag("plan_rewrites", true, "for tests: off skips every optional rule", func(s *settings) *bool { return &s.planRewrites }),

@@ -31,8 +31,6 @@ type client struct {
 	exported int
 	// targetFlags send another skep command to the same warehouse.
 	targetFlags []string
-	// exportTypes is the notice that came before the result in hand, if one did.
-	exportTypes string
 	// showsProgress is set while the last line of messages is a progress line.
 	showsProgress bool
 
@@ -148,10 +146,6 @@ func (c *client) cancelOnInterrupt(ctx context.Context) (stop func() bool) {
 }
 
 func (c *client) showNotice(notice *pgconn.Notice) {
-	if notice.Code == string(sqlerr.ExportTypes) {
-		c.exportTypes = notice.Message
-		return
-	}
 	if c.silent && notice.Severity == "NOTICE" {
 		return
 	}

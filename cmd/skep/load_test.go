@@ -168,6 +168,18 @@ func TestExportsKeepNestedValues(t *testing.T) {
 	same(t, w.sql("DESCRIBE back; SELECT * FROM back ORDER BY z NULLS LAST"), w.sql("DESCRIBE t; "+query))
 }
 
+func TestExportsOfOddResults(t *testing.T) {
+	t.Parallel()
+	w := startWarehouse(t, t.TempDir())
+	asJSON := func(script string) string { return w.run("sql", "-S", "--format", "json", "-e", script) }
+	same(t, asJSON("SELECT NULL AS n, array(NULL) AS a, CAST('c' AS CHAR(3)) AS c, INTERVAL '1' DAY AS i"), `{"n":null,"a":[null],"c":"c  ","i":"1 00:00:00.000000000"}`)
+	same(t, asJSON("CREATE TABLE t (n INT); SELECT * FROM t; SHOW TABLES"), `{"tab_name":"t"}`)
+	// The batch is larger than a block.
+	if lines := strings.Split(asJSON("SELECT repeat('x', 20000 + n % 2) AS s FROM generate_series(1, 1001) g(n)"), "\n"); len(lines) != 1001 || len(lines[1000]) != 20009 {
+		t.Errorf("there are %d lines", len(lines))
+	}
+}
+
 func TestArrowHasItsOwnTypes(t *testing.T) {
 	const query = "SET dialect = postgres; SELECT 1::smallint AS n, -1.5::decimal(30,2) AS price, 'é' AS note, ARRAY[true, NULL] AS flags, DATE '1969-12-31' AS day, NULL::timestamp AS at"
 	content, messages, _ := outcome(skep(t, "sql", "--data", t.TempDir(), "-S", "--format", "arrow", "-e", query))

@@ -25,8 +25,7 @@ func (c *client) printResults(results *pgconn.MultiResultReader) (fetched int64,
 			if c.exported++; c.exported > 1 && export.IsBinary(c.format) {
 				return fetched, cmp.Or(results.Close(), errors.New("a Parquet or Arrow file holds one result, but the script has a second"))
 			}
-			rows, err := export.Write(c.rows, c.format, result, c.exportTypes)
-			c.exportTypes = ""
+			rows, err := export.Write(c.rows, c.format, result)
 			if fetched += rows; err != nil {
 				return fetched, err
 			}

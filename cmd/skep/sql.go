@@ -90,7 +90,7 @@ func (o *sqlOptions) run(command *cobra.Command) error {
 		return err
 	}
 	if o.format != "" && o.format != "csv" {
-		if err := c.runStatement(ctx, "SET export_types = on"); err != nil {
+		if err := c.runStatement(ctx, "SET export_blocks = on"); err != nil {
 			return err
 		}
 	}

@@ -116,3 +116,6 @@ func NumericOf(modifier int32) types.Type {
 	}
 	return types.Decimal(precision, scale)
 }
+
+// BlocksPrefix starts the name of a result's column that holds encoded batches. Their columns follow, as JSON.
+const BlocksPrefix = "skep blocks "

@@ -7,7 +7,6 @@ type Code string
 const (
 	Notice                      Code = "00000"
 	Progress                    Code = "00S01" // Skep's own: a notice of how far a job has come
-	ExportTypes                 Code = "00S02" // Skep's own: a notice of the types of a result's columns
 	Warning                     Code = "01000"
 	ConnectionFailure           Code = "08006"
 	ProtocolViolation           Code = "08P01"

@@ -183,18 +183,6 @@ func (j jsonReaders) value(t types.Type) valueReader {
 	}
 }
 
-// JSONParser reads what convert.Style's JSONFormatter writes in PostgreSQL's style.
-func JSONParser(t types.Type) convert.Parser {
-	var refused bool
-	read := jsonReaders{scalar: convert.Rules{}.Parser, refused: func(string, types.Type) { refused = true }}.value(t)
-	return func(out *vector.Vector, i int, text string) bool {
-		cursor := jsonCursor{rest: []byte(text)}
-		refused = false
-		read(&cursor, out, i)
-		return !refused && cursor.err == nil
-	}
-}
-
 func (j jsonReaders) array(t types.Type) valueReader {
 	read := j.value(t.Element())
 	return func(c *jsonCursor, out *vector.Vector, i int) {
