@@ -5,12 +5,17 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
+	"log/slog"
 	"net"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
+	"time"
 
 	"skep/internal/auth"
+	"skep/internal/rpc"
+	"skep/internal/vfs"
 )
 
 // Files of the data folder that only its owner may read.
@@ -131,8 +136,35 @@ func (s *Server) announce() (err error) {
 	if err != nil {
 		return err
 	}
-	s.closers = append(s.closers, s.withdraw)
-	return writePrivate(s.dir.Path(addressFile), data)
+	if err := s.withdraw(); err != nil {
+		return err
+	}
+	stop, err := whenThereIsRoom(s.config.Logger, func() error { return writePrivate(s.dir.Path(addressFile), data) })
+	s.closers = append(s.closers, func() error {
+		stop()
+		return s.withdraw()
+	})
+	return err
+}
+
+// whenThereIsRoom tries a write now and, while the disk is full, again and again until it is stopped. A server must start on a
+// full disk, so that tables can be read and dropped.
+func whenThereIsRoom(logger *slog.Logger, write func() error) (stop func(), err error) {
+	const pause = 200 * time.Millisecond
+	if err := write(); !vfs.IsFull(err) {
+		return func() {}, err
+	}
+	logger.Warn("the disk is full, so commands with --data cannot find this server until there is room; --server can")
+	ctx, cancel := context.WithCancel(context.Background())
+	var trying sync.WaitGroup
+	trying.Go(func() {
+		for rpc.Pause(ctx, pause) == nil && write() != nil {
+		}
+	})
+	return func() {
+		cancel()
+		trying.Wait()
+	}, nil
 }
 
 func (s *Server) withdraw() error { return removeIfPresent(s.dir.Path(addressFile)) }
