@@ -137,13 +137,14 @@ func (s *Skep) ProcessorTime() time.Duration {
 
 // Stop ends the server, and gives the most memory that it has held, in bytes.
 func (s *Skep) Stop() int64 {
+	// On Linux, a child's Maxrss starts at what its parent held, and the parent holds DuckDB.
+	peak := s.PeakMemory()
 	_ = s.process.Process.Kill()
 	_ = s.process.Wait()
-	peak := s.process.ProcessState.SysUsage().(*syscall.Rusage).Maxrss
 	if runtime.GOOS == "darwin" {
-		return peak
+		return s.process.ProcessState.SysUsage().(*syscall.Rusage).Maxrss
 	}
-	return peak << 10
+	return peak
 }
 
 // Conn is a connection over the Postgres wire.
